@@ -1,0 +1,12 @@
+package routing_test
+
+import (
+	"testing"
+
+	"github.com/agentmesh/agentmesh/internal/testenv"
+)
+
+func TestMain(m *testing.M) {
+	testenv.Seed()
+	m.Run()
+}
