@@ -1,0 +1,179 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/agentmesh/agentmesh/guardrail"
+	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/model"
+	"github.com/agentmesh/agentmesh/routing"
+	"github.com/agentmesh/agentmesh/run"
+)
+
+// job is one run of an agent.
+type job struct {
+	*Agent
+	scope *run.Scope
+	task  *Task
+	shape *shape // nil if the answer is free text
+	tools toolbox
+
+	history []model.Message
+	req     model.Request
+}
+
+// draft is an answer that has yet to be checked.
+type draft struct {
+	text      string
+	citations []model.Citation
+	// byTool tells an answer that a tool gave from one that the model wrote.
+	byTool bool
+}
+
+// privacyKey carries an agent's privacy settings to the agents that it calls,
+// since they are handed its data.
+type privacyKey struct{}
+
+func (a *Agent) run(ctx context.Context, task *Task, shape *shape) (res Result, err error) {
+	inherited, _ := ctx.Value(privacyKey{}).(routing.Preferences)
+	route := inherited.Merge(a.cfg.Routing).Merge(task.Routing)
+	if private := route.Privacy(); !private.IsZero() {
+		ctx = context.WithValue(ctx, privacyKey{}, private)
+	}
+	scope, err := run.Begin(ctx, run.Agent, a.name, run.Options{Host: a.host.Load()})
+	if err != nil {
+		return Result{}, a.wrap(err)
+	}
+	defer func() { scope.End(err) }()
+
+	j := &job{Agent: a, scope: scope, task: task, shape: shape}
+	answer, err := j.work(route)
+
+	res = Result{Output: answer.text, Citations: answer.citations, Bill: scope.Bill(), RunID: scope.ID(), SessionID: j.req.SessionID}
+	res.Messages, res.Usage = slices.Clip(j.history[len(a.system):]), res.Bill.Total()
+	if err == nil {
+		return res, nil
+	}
+	if limit, own := err.(*TurnLimitError); own { //nolint:errorlint // a wrapped one is a delegate's
+		limit.Messages, limit.Usage = res.Messages, res.Usage
+	}
+	return res, a.wrap(err)
+}
+
+// work asks for drafts until one is accepted.
+func (j *job) work(route routing.Preferences) (_ draft, err error) {
+	defer run.Recover(&err) // guardrails and prompts are the user's code
+	if err := j.prepare(route); err != nil {
+		return draft{}, err
+	}
+	for attempt := 1; ; attempt++ {
+		d, err := j.draft()
+		if err != nil {
+			return draft{}, err
+		}
+		violation, err := j.check(&d)
+		if err != nil {
+			return draft{}, err
+		}
+		if violation == nil {
+			return d, nil
+		}
+		violation.Output, violation.Attempts = d.text, attempt
+		j.scope.Emit(run.Event{Kind: run.DraftWithdrawn, Name: violation.Guardrail, Text: violation.Reason})
+		if attempt > j.task.MaxRetries {
+			return draft{}, violation
+		}
+		j.history = append(j.history, model.User(j.prompts.Rejected(violation)))
+	}
+}
+
+// prepare builds the first request, and refuses a faulty task before anything
+// is spent on it.
+func (j *job) prepare(route routing.Preferences) (err error) {
+	task := j.task
+	const roomToGrow = 8
+	j.history = make([]model.Message, 0, len(j.system)+len(task.Messages)+roomToGrow)
+	j.history = append(append(j.history, j.system...), task.Messages...)
+	if task.Description != "" || task.ExpectedOutput != "" || len(task.Attachments) > 0 {
+		j.history = append(j.history, model.User(j.prompts.Task(task.Description, task.ExpectedOutput), task.Attachments...))
+	}
+	switch {
+	case len(j.history) == len(j.system):
+		return errors.New("the task is empty: give it a Description")
+	case task.MaxRetries < 0:
+		return errors.New("the task's MaxRetries is negative")
+	case slices.Contains(task.Guardrails, nil):
+		return errors.New("a guardrail of the task is nil")
+	}
+	if j.tools, err = j.Agent.tools.with(task.Tools); err != nil {
+		return err
+	}
+	j.req = model.Request{
+		Model: cmp.Or(task.Model, j.cfg.Model), Routing: route, Options: j.cfg.Options.Merge(task.Options),
+		Tools: j.tools.offered, ToolChoice: task.ToolChoice, SessionID: task.SessionID,
+	}
+	if j.req.SessionID == "" {
+		j.req.SessionID = run.NewID()
+	}
+	return errors.Join(route.Validate(), j.askForShape())
+}
+
+// draft lets the model call tools until it answers.
+func (j *job) draft() (draft, error) {
+	turns := cmp.Or(j.cfg.MaxTurns, defaultMaxTurns)
+	for range turns {
+		// Clipped, so that a Chat which appends to it cannot write into ours.
+		j.req.Messages = slices.Clip(j.history)
+		resp, err := harness.Complete(j.scope, j.chat, &j.req)
+		if err != nil {
+			return draft{}, err
+		}
+		j.req.ToolChoice = model.ToolChoice{}
+		if resp.FinishReason.CutShort() || resp.Refusal != "" {
+			j.keepText(resp.Message)
+			return draft{}, &IncompleteError{resp.FinishReason, resp.Refusal, resp.Message.Text()}
+		}
+		j.history = append(j.history, resp.Message)
+
+		calls := resp.Message.ToolCalls()
+		if len(calls) == 0 {
+			return draft{text: resp.Message.Text(), citations: resp.Message.Citations()}, nil
+		}
+		if answer, final, err := j.callTools(calls); final || err != nil {
+			return draft{text: answer, byTool: true}, err
+		}
+	}
+	return draft{}, &TurnLimitError{Turns: turns}
+}
+
+// keepText adds only the text of a turn that was cut short to the history.
+// Providers refuse half a tool call, and reasoning that was never signed.
+func (j *job) keepText(m model.Message) {
+	if text := m.Text(); text != "" {
+		j.history = append(j.history, model.Assistant(text))
+	}
+}
+
+// check returns the first objection to d. An error means that d could not be
+// judged.
+func (j *job) check(d *draft) (*guardrail.ViolationError, error) {
+	if violation := j.checkShape(d); violation != nil {
+		return violation, nil
+	}
+	for _, g := range j.task.Guardrails {
+		err := g.Check(j.scope, d.text)
+		// One that has counted attempts is the failure of an agent that the
+		// guardrail consulted, not a verdict on this draft.
+		if rejection, ok := errors.AsType[*guardrail.ViolationError](err); ok && rejection.Attempts == 0 {
+			return &guardrail.ViolationError{Guardrail: g.Name(), Reason: rejection.Reason}, nil
+		}
+		if err != nil {
+			return nil, fmt.Errorf("guardrail %q: %w", g.Name(), err)
+		}
+	}
+	return nil, nil
+}

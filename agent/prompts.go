@@ -1,0 +1,130 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/agentmesh/agentmesh/guardrail"
+	"github.com/agentmesh/agentmesh/run"
+)
+
+// Prompts is all the text that this package writes for a model.
+type Prompts struct {
+	// System lays out the persona. If it returns "", there is no system prompt.
+	System func(cfg Config) string
+	// Task lays out the task's description and expected output.
+	Task func(description, expectedOutput string) string
+	// Rejected asks for another answer.
+	Rejected func(violation *guardrail.ViolationError) string
+
+	// The results of tool calls that have none of their own.
+	UnknownTool      func(name string, known []string) string
+	InvalidArguments func(err error) string
+	ToolFailed       func(err error) string
+	ToolSkipped      string
+	ToolInterrupted  string
+
+	// DelegatePrefix begins the name of a delegate's tool, and Delegate
+	// describes that tool.
+	DelegatePrefix string
+	Delegate       func(name string, cfg Config) string
+
+	// The tool of [AnswerByTool]: its name, its description, its result, and
+	// the reason for rejecting an answer that was given without it.
+	AnswerTool, AnswerToolDescription, AnswerReceived, AnswerMissing string
+}
+
+// DefaultPrompts returns the texts that an agent uses unless [Config.Prompts]
+// replaces them.
+func DefaultPrompts() Prompts {
+	return Prompts{
+		System: func(cfg Config) string {
+			return paragraphs(label("Your role: ", cfg.Role), label("Your goal: ", cfg.Goal), cfg.Backstory, cfg.Instructions)
+		},
+		Task: func(description, expectedOutput string) string {
+			return paragraphs(description, label("Expected output: ", expectedOutput))
+		},
+		Rejected: func(violation *guardrail.ViolationError) string {
+			return "Your answer was rejected: " + violation.Reason + "\n\nGive the whole answer again, corrected."
+		},
+
+		UnknownTool: func(name string, known []string) string {
+			return fmt.Sprintf("Error: there is no tool %q. The tools are: %s.", name, cmp.Or(strings.Join(known, ", "), "none"))
+		},
+		InvalidArguments: func(err error) string { return "Error: invalid arguments: " + err.Error() },
+		ToolFailed: func(err error) string {
+			// A panic's value was never meant for outside eyes.
+			if _, crashed := errors.AsType[*run.PanicError](err); crashed {
+				return "Error: the tool crashed with a panic."
+			}
+			return "Error: " + err.Error()
+		},
+		ToolSkipped:     "Not run, because of the outcome of another call in this turn. Call it again if it is still needed.",
+		ToolInterrupted: "The run was interrupted before this call finished. It may or may not have taken effect.",
+
+		DelegatePrefix: "delegate_to_",
+		Delegate: func(name string, cfg Config) string {
+			return paragraphs(
+				"Hands a task to "+name+" and returns the answer. They see nothing but the task, so put all they need into it.",
+				label("Their role: ", cfg.Role), label("Their goal: ", cfg.Goal))
+		},
+
+		AnswerTool:            "submit_answer",
+		AnswerToolDescription: "Submits your final answer. This is the only way to answer: call it once, when the work is done.",
+		AnswerReceived:        "Received.",
+		AnswerMissing:         "it must be submitted with the tool for the final answer",
+	}
+}
+
+func (p Prompts) withDefaults() Prompts {
+	d := DefaultPrompts()
+	if p.System == nil {
+		p.System = d.System
+	}
+	if p.Task == nil {
+		p.Task = d.Task
+	}
+	if p.Rejected == nil {
+		p.Rejected = d.Rejected
+	}
+	if p.UnknownTool == nil {
+		p.UnknownTool = d.UnknownTool
+	}
+	if p.InvalidArguments == nil {
+		p.InvalidArguments = d.InvalidArguments
+	}
+	if p.ToolFailed == nil {
+		p.ToolFailed = d.ToolFailed
+	}
+	if p.Delegate == nil {
+		p.Delegate = d.Delegate
+	}
+	p.ToolSkipped = cmp.Or(p.ToolSkipped, d.ToolSkipped)
+	p.ToolInterrupted = cmp.Or(p.ToolInterrupted, d.ToolInterrupted)
+	p.DelegatePrefix = cmp.Or(p.DelegatePrefix, d.DelegatePrefix)
+	p.AnswerTool = cmp.Or(p.AnswerTool, d.AnswerTool)
+	p.AnswerToolDescription = cmp.Or(p.AnswerToolDescription, d.AnswerToolDescription)
+	p.AnswerReceived = cmp.Or(p.AnswerReceived, d.AnswerReceived)
+	p.AnswerMissing = cmp.Or(p.AnswerMissing, d.AnswerMissing)
+	return p
+}
+
+func label(prefix, text string) string {
+	if text == "" {
+		return ""
+	}
+	return prefix + text
+}
+
+// paragraphs joins the texts that are not empty.
+func paragraphs(texts ...string) string {
+	kept := texts[:0]
+	for _, text := range texts {
+		if text != "" {
+			kept = append(kept, text)
+		}
+	}
+	return strings.Join(kept, "\n\n")
+}

@@ -1,0 +1,54 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/agentmesh/agentmesh/model"
+	"github.com/agentmesh/agentmesh/run"
+	"github.com/agentmesh/agentmesh/tool"
+)
+
+// toolbox is an immutable set of tools, in the order in which they were given.
+// A stable order keeps the provider's prompt cache warm.
+type toolbox struct {
+	offered []model.ToolSpec
+	byName  map[string]boxedTool
+}
+
+type boxedTool struct {
+	tool.Tool
+	schema *tool.Schema
+}
+
+// with returns the toolbox with more tools in it, or all that is wrong with them.
+func (b toolbox) with(tools []tool.Tool) (toolbox, error) {
+	if len(tools) == 0 {
+		return b, nil
+	}
+	more := toolbox{slices.Clip(b.offered), make(map[string]boxedTool, len(b.byName)+len(tools))}
+	maps.Copy(more.byName, b.byName)
+	var faults []error
+	for i, t := range tools {
+		spec, err := specOf(t)
+		if err != nil {
+			faults = append(faults, fmt.Errorf("tool %d is nil, or wraps one that is: %w", i, err))
+			continue
+		}
+		if _, taken := more.byName[spec.Name]; taken {
+			faults = append(faults, fmt.Errorf("two tools are named %q", spec.Name))
+		}
+		faults = append(faults, spec.Validate())
+		more.byName[spec.Name] = boxedTool{t, spec.Parameters}
+		more.offered = append(more.offered, model.ToolSpec{Name: spec.Name, Description: spec.Description, Parameters: spec.Parameters.JSON()})
+	}
+	more.offered = slices.Clip(more.offered)
+	return more, errors.Join(faults...)
+}
+
+func specOf(t tool.Tool) (_ tool.Spec, err error) {
+	defer run.Recover(&err)
+	return t.Spec(), nil
+}

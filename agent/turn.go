@@ -1,0 +1,158 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/model"
+	"github.com/agentmesh/agentmesh/run"
+	"github.com/agentmesh/agentmesh/tool"
+)
+
+var errUnknownTool = errors.New("unknown tool")
+
+// step is one tool call of a turn, and what became of it.
+type step struct {
+	asked model.ToolCall
+	tool  tool.Tool // nil for the answer tool, which only hands over its arguments
+	call  tool.Call
+
+	ran    bool
+	status model.ToolStatus
+	result tool.Result
+	err    error
+}
+
+// endsRun reports whether the step ends the run, well or badly.
+func (s *step) endsRun() bool { return s.result.Final || errors.Is(s.err, tool.ErrAborted) }
+
+// callTools runs the calls of one turn, and adds a result for each to the
+// history whatever happens. If one is invalid then none runs: the model meant
+// them together, and would repeat those that had.
+func (j *job) callTools(calls []model.ToolCall) (answer string, final bool, err error) {
+	steps := make([]step, len(calls))
+	valid := true
+	for i, call := range calls {
+		steps[i] = j.checkCall(call)
+		valid = valid && steps[i].err == nil
+	}
+	if valid {
+		j.runSteps(steps)
+	}
+
+	// An answer that was written beside a call that failed took its success
+	// for granted.
+	allWell := !slices.ContainsFunc(steps, func(s step) bool { return s.err != nil || s.tool != nil && !s.ran })
+	for i := range steps {
+		s := &steps[i]
+		switch {
+		case s.tool == nil && allWell && !final:
+			s.status, s.result.Text = model.ToolOK, j.prompts.AnswerReceived
+			answer, final = s.asked.Arguments, true
+		case s.result.Final && !final:
+			answer, final = s.result.Text, true
+		case errors.Is(s.err, tool.ErrAborted) && err == nil:
+			err = fmt.Errorf("tool %q %w", s.asked.Name, s.err)
+		}
+		j.record(s)
+	}
+	if err == nil && !final {
+		err = ctxerr.Of(j.scope)
+	}
+	return answer, final, err
+}
+
+func (j *job) checkCall(asked model.ToolCall) step {
+	s := step{asked: asked, status: model.ToolSkipped}
+	if j.isAnswerTool(asked.Name) {
+		return s
+	}
+	if t, known := j.tools.byName[asked.Name]; known {
+		s.tool = t.Tool
+		s.call, s.err = t.schema.Check(tool.Call{ID: asked.ID, Arguments: asked.Arguments})
+	} else {
+		s.err = errUnknownTool
+	}
+	if s.err != nil {
+		s.status = model.ToolInvalid
+	}
+	return s
+}
+
+// runSteps starts the steps in order, and no more once one has ended the run.
+func (j *job) runSteps(steps []step) {
+	if j.cfg.MaxParallelTools <= 1 || len(steps) == 1 {
+		for i := range steps {
+			if j.runStep(&steps[i]); steps[i].endsRun() {
+				return
+			}
+		}
+		return
+	}
+	var ended atomic.Bool
+	var group errgroup.Group
+	group.SetLimit(j.cfg.MaxParallelTools)
+	for i := range steps {
+		group.Go(func() error {
+			if !ended.Load() {
+				j.runStep(&steps[i])
+				ended.CompareAndSwap(false, steps[i].endsRun())
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // each step keeps its own error
+}
+
+func (j *job) runStep(s *step) {
+	if s.tool == nil {
+		return
+	}
+	s.status = model.ToolInterrupted
+	if j.scope.Err() != nil {
+		return
+	}
+	result, err := harness.CallTool(j.scope, s.tool, s.call)
+	s.ran, s.status, s.err = true, harness.StatusOf(j.scope, err), err
+	if err == nil {
+		s.result = result
+	}
+}
+
+// record adds the step's result to the history.
+func (j *job) record(s *step) {
+	result := model.ToolResult{CallID: s.asked.ID, Name: s.asked.Name, Status: s.status}
+	switch s.status {
+	case model.ToolOK:
+		result.Text, result.Media = s.result.Text, s.result.Media
+	case model.ToolFailed:
+		result.Text = j.prompts.ToolFailed(s.err)
+	case model.ToolInvalid:
+		result.Text = j.explainInvalid(s)
+	case model.ToolSkipped:
+		result.Text = j.prompts.ToolSkipped
+	case model.ToolInterrupted:
+		result.Text = j.prompts.ToolInterrupted
+	}
+	j.history = append(j.history, model.ToolMessage(result))
+	if !s.ran && s.status != model.ToolOK {
+		j.scope.Emit(run.Event{Kind: run.ToolFinished, Name: s.asked.Name, Call: s.asked, Status: s.status, Err: s.err})
+	}
+}
+
+func (j *job) explainInvalid(s *step) string {
+	if s.tool != nil {
+		return j.prompts.InvalidArguments(s.err)
+	}
+	known := make([]string, len(j.req.Tools))
+	for i, spec := range j.req.Tools {
+		known[i] = spec.Name
+	}
+	return j.prompts.UnknownTool(s.asked.Name, known)
+}

@@ -1,0 +1,88 @@
+// Package fxmodule wires tools, agents, nodes and pipelines into an fx
+// application. It holds no logic of its own: everything works without fx too.
+//
+// Add [Module] and [OpenRouter], then register constructors with [Tool],
+// [Agent] and [Node], and graphs with [Pipeline]. All of them are built and
+// checked by fx.New, whether or not anything injects them, so a missing key, a
+// missing dependency, a duplicate name or a faulty graph stops the program
+// before it serves anything.
+//
+// A test adds [ReplaceModel].
+package fxmodule
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"go.uber.org/fx"
+
+	"github.com/agentmesh/agentmesh/internal/site"
+	"github.com/agentmesh/agentmesh/run"
+)
+
+// Module checks everything that is registered, logs runs to the application's
+// *zap.Logger if it has one, and drains them when the application stops.
+//
+// It also bounds every lifecycle hook of the application. One that hangs fails
+// under its own name shortly before the deadline, while there is still time to
+// stop whatever had started.
+var Module = fx.Options(
+	fx.Provide(newHost),
+	fx.Decorate(boundHooks),
+	fx.Invoke(start),
+)
+
+// Observe shows the events of every run to observer.
+func Observe(observer run.Observer) fx.Option {
+	return fx.Supply(fx.Annotated{Group: "agentmesh.observers", Target: observer})
+}
+
+type hostParams struct {
+	fx.In
+	Logging   logParams
+	Observers []run.Observer `group:"agentmesh.observers"`
+}
+
+func newHost(p hostParams) *run.Host {
+	return run.NewHost(append(p.Logging.observers(), p.Observers...)...)
+}
+
+const componentGroup = `group:"agentmesh.components"`
+
+// component is something that was registered and has been built.
+type component struct {
+	kind string
+	name string // empty if it has none that must be unique
+	site site.Site
+	err  error
+}
+
+type startParams struct {
+	fx.In
+	Lifecycle  fx.Lifecycle
+	Host       *run.Host
+	Components []component `group:"agentmesh.components"`
+}
+
+// start has had fx build every component. Its hook therefore comes after those
+// of all that they depend on, and runs are drained before any of that stops.
+func start(p startParams) error {
+	p.Lifecycle.Append(fx.StopHook(drainer{p.Host}.drain))
+
+	// fx shuffles groups, and errors must not depend on that.
+	slices.SortFunc(p.Components, func(a, b component) int {
+		return cmp.Or(cmp.Compare(a.kind, b.kind), cmp.Compare(a.name, b.name), cmp.Compare(a.site.String(), b.site.String()))
+	})
+	var faults []error
+	for i, c := range p.Components {
+		if c.err != nil {
+			faults = append(faults, fmt.Errorf("%s: %w", c.site, c.err))
+		}
+		if before := p.Components[max(i-1, 0)]; i > 0 && c.name != "" && before.kind == c.kind && before.name == c.name {
+			faults = append(faults, fmt.Errorf("duplicate name: two %ss are named %q (%s and %s)", c.kind, c.name, before.site, c.site))
+		}
+	}
+	return errors.Join(faults...)
+}

@@ -1,0 +1,70 @@
+package fxmodule
+
+import (
+	"errors"
+
+	"go.uber.org/fx"
+
+	"github.com/agentmesh/agentmesh/catalog"
+	"github.com/agentmesh/agentmesh/model"
+	"github.com/agentmesh/agentmesh/openrouter"
+)
+
+// OpenRouter provides a [model.Chat], a [catalog.Catalog] and the
+// *openrouter.Client behind both. A missing key fails fx.New.
+func OpenRouter(cfg openrouter.Config) fx.Option {
+	return fx.Options(
+		fx.Provide(func(lc fx.Lifecycle, p replacementParams) (service, error) {
+			if p.Replacement != nil {
+				return newService(p.Replacement.chat), nil
+			}
+			client, err := openrouter.New(cfg)
+			if err != nil {
+				return service{}, err
+			}
+			lc.Append(fx.StopHook(client.Close))
+			return newService(client), nil
+		}),
+		fx.Provide(
+			func(s service) model.Chat { return s.chat },
+			func(s service) catalog.Catalog { return s.catalog },
+			service.client,
+		),
+		fx.Invoke(func(model.Chat) {}),
+	)
+}
+
+// ReplaceModel puts chat in the place of what [OpenRouter] provides, so that a
+// test needs no key and nothing can reach the service. Pass a fake, or the
+// client of an openroutertest server, which brings its catalog with it. A fake
+// has an empty catalog unless it is a [catalog.Catalog] itself.
+func ReplaceModel(chat model.Chat) fx.Option { return fx.Supply(&replacement{chat}) }
+
+type replacement struct{ chat model.Chat }
+
+type replacementParams struct {
+	fx.In
+	Replacement *replacement `optional:"true"`
+}
+
+type service struct {
+	chat    model.Chat
+	catalog catalog.Catalog
+}
+
+func newService(chat model.Chat) service {
+	switch c := chat.(type) {
+	case *openrouter.Client:
+		return service{chat, c.Catalog()}
+	case catalog.Catalog:
+		return service{chat, c}
+	}
+	return service{chat, catalog.Static()}
+}
+
+func (s service) client() (*openrouter.Client, error) {
+	if client, ok := s.chat.(*openrouter.Client); ok {
+		return client, nil
+	}
+	return nil, errors.New("the application injects *openrouter.Client, so give ReplaceModel the client of an openroutertest server")
+}

@@ -1,0 +1,192 @@
+package openrouter
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"net/http"
+	"strings"
+
+	"github.com/agentmesh/agentmesh/model"
+)
+
+// completion is a plain response or one chunk of a stream. Everything in it is
+// optional, whatever the spec says.
+type completion struct {
+	ID       string     `json:"id"`
+	Model    string     `json:"model"`
+	Provider string     `json:"provider"`
+	Choices  []choice   `json:"choices"`
+	Usage    *wireUsage `json:"usage"`
+	Error    *wireError `json:"error"`
+}
+
+// reset readies c for the next chunk, keeping the memory of its choices.
+func (c *completion) reset() {
+	clear(c.Choices)
+	*c = completion{Choices: c.Choices[:0]}
+}
+
+type choice struct {
+	Message            *content           `json:"message"`
+	Delta              content            `json:"delta"`
+	FinishReason       model.FinishReason `json:"finish_reason"`
+	NativeFinishReason string             `json:"native_finish_reason"`
+	Error              *wireError         `json:"error"`
+}
+
+type content struct {
+	Content   any    `json:"content"` // a string, or on some servers a list of text parts
+	Refusal   string `json:"refusal"`
+	Reasoning string `json:"reasoning"`
+	// ReasoningContent is what other OpenAI-compatible servers call Reasoning.
+	ReasoningContent string            `json:"reasoning_content"`
+	ReasoningDetails []json.RawMessage `json:"reasoning_details"`
+	ToolCalls        []callFragment    `json:"tool_calls"`
+	Annotations      []annotation      `json:"annotations"`
+	Images           []wirePart        `json:"images"`
+}
+
+func (c *content) text() string {
+	if text, ok := c.Content.(string); ok {
+		return text
+	}
+	var joined strings.Builder
+	parts, _ := c.Content.([]any)
+	for _, part := range parts {
+		fields, _ := part.(map[string]any)
+		text, _ := fields["text"].(string)
+		joined.WriteString(text)
+	}
+	return joined.String()
+}
+
+type annotation struct {
+	Type     string `json:"type"`
+	Citation *struct {
+		URL     string `json:"url"`
+		Title   string `json:"title"`
+		Excerpt string `json:"content"`
+		Start   int    `json:"start_index"`
+		End     int    `json:"end_index"`
+	} `json:"url_citation,omitempty"`
+	File *parsedFile `json:"file,omitempty"`
+}
+
+type parsedFile struct {
+	Hash    string          `json:"hash"`
+	Name    string          `json:"name,omitempty"`
+	Content json.RawMessage `json:"content,omitempty"`
+}
+
+// answer accumulates one attempt. A plain response is a stream of one chunk.
+type answer struct {
+	listener  func(model.Delta) bool
+	sent      bool // the request left, or may have
+	unbilled  bool // it was turned away before any model worked
+	delivered bool // the listener has seen output
+
+	said      model.Collector
+	hasText   bool
+	refusal   strings.Builder
+	reasoning reasoningDetails
+	calls     toolCalls
+	outcome   model.Outcome
+	usage     *wireUsage
+}
+
+// add takes the next chunk, and returns the error that it reports.
+func (a *answer) add(c *completion) error {
+	a.outcome.ID = cmp.Or(c.ID, a.outcome.ID)
+	a.outcome.Model = cmp.Or(c.Model, a.outcome.Model)
+	a.outcome.Provider = cmp.Or(c.Provider, a.outcome.Provider)
+	a.addUsage(c.Usage)
+
+	failed := c.Error
+	var live model.Delta
+	if len(c.Choices) > 0 {
+		ch := &c.Choices[0]
+		failed = cmp.Or(failed, ch.Error)
+		a.outcome.FinishReason = cmp.Or(ch.FinishReason, a.outcome.FinishReason)
+		a.outcome.NativeFinishReason = cmp.Or(ch.NativeFinishReason, a.outcome.NativeFinishReason)
+		live = a.addContent(cmp.Or(ch.Message, &ch.Delta), ch.Message != nil)
+	}
+	if a.listener != nil && (live.Text != "" || live.Reasoning != "") {
+		a.delivered = true
+		if !a.listener(live) {
+			return errAbandoned
+		}
+	}
+	if failed != nil {
+		return failed.typed(http.StatusOK, nil)
+	}
+	return nil
+}
+
+func (a *answer) addUsage(u *wireUsage) { a.usage = cmp.Or(u, a.usage) }
+
+func (a *answer) addContent(c *content, whole bool) model.Delta {
+	a.refusal.WriteString(c.Refusal)
+	a.calls.add(c.ToolCalls, whole)
+	readable := a.reasoning.add(c.ReasoningDetails, whole)
+	live := model.Delta{Text: c.text(), Reasoning: cmp.Or(c.Reasoning, c.ReasoningContent, readable)}
+
+	all := live
+	for _, note := range c.Annotations {
+		if note.Citation != nil {
+			all.Parts = append(all.Parts, model.Citation(*note.Citation))
+		} else if f := note.File; f != nil {
+			all.Parts = append(all.Parts, model.ParsedFile{Hash: f.Hash, Name: f.Name, Content: string(f.Content)})
+		}
+	}
+	for _, image := range c.Images {
+		if image.Image != nil {
+			all.Parts = append(all.Parts, model.Image{Media: decodeMedia(image.Image.URL)})
+		}
+	}
+	a.said.Add(all)
+	a.hasText = a.hasText || all.Text != "" || len(all.Parts) > 0
+	return live
+}
+
+// decodeMedia turns a data URL into bytes, and leaves any other a URL.
+func decodeMedia(url string) model.Media {
+	if rest, ok := strings.CutPrefix(url, "data:"); ok {
+		mime, encoded, found := strings.Cut(rest, ";base64,")
+		if data, err := base64.StdEncoding.DecodeString(encoded); found && err == nil {
+			return model.Media{MIME: mime, Data: data}
+		}
+	}
+	return model.Media{URL: url}
+}
+
+// check finds the failures that come with no error object.
+func (a *answer) check() error {
+	if a.outcome.FinishReason == model.FinishError {
+		return failure(model.ErrUnavailable, "the provider failed while answering, and gave no reason")
+	}
+	if a.outcome.FinishReason == "" && !a.hasText && len(a.calls.list) == 0 && a.refusal.Len() == 0 {
+		return failure(model.ErrUnavailable, "the response holds no answer")
+	}
+	return nil
+}
+
+// response returns what has arrived. After an error the tool calls are left
+// out: their arguments may be cut off, and nobody must run them.
+func (a *answer) response(err error) model.Response {
+	a.said.Add(model.Delta{Parts: a.reasoning.parts()})
+	if err == nil {
+		a.said.Add(model.Delta{Parts: a.calls.parts()})
+	}
+	resp := a.said.Response()
+	resp.Outcome = a.outcome
+	resp.Refusal = a.refusal.String()
+	switch {
+	case !a.sent:
+	case a.unbilled:
+		resp.Usage = model.Usage{ModelCalls: 1, Cost: free}
+	default:
+		resp.Usage = a.usage.typed()
+	}
+	return resp
+}

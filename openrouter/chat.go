@@ -1,0 +1,176 @@
+package openrouter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net/http"
+
+	"github.com/tmaxmax/go-sse"
+
+	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/wirejson"
+	"github.com/agentmesh/agentmesh/model"
+)
+
+var errAbandoned = fmt.Errorf("%s: the caller left the stream: %w", service, context.Canceled)
+
+// Complete returns the whole answer to req.
+func (c *Client) Complete(ctx context.Context, req model.Request) (model.Response, error) {
+	return c.chat(ctx, &req, nil)
+}
+
+// Stream yields text and reasoning as they come. The last delta has the other
+// parts, the outcome and the usage.
+func (c *Client) Stream(ctx context.Context, req model.Request) iter.Seq2[model.Delta, error] {
+	return func(yield func(model.Delta, error) bool) {
+		listening := true
+		resp, err := c.chat(ctx, &req, func(d model.Delta) bool {
+			listening = yield(d, nil)
+			return listening
+		})
+		if listening {
+			yield(lastDelta(&resp), err)
+		}
+	}
+}
+
+// lastDelta returns what of resp has not been streamed.
+func lastDelta(resp *model.Response) model.Delta {
+	last := model.Delta{End: &model.End{Outcome: resp.Outcome, Usage: resp.Usage}}
+	for _, part := range resp.Message.Parts {
+		switch p := part.(type) {
+		case model.Text:
+		case model.Reasoning:
+			last.Parts = append(last.Parts, model.Reasoning{Details: p.Details})
+		default:
+			last.Parts = append(last.Parts, p)
+		}
+	}
+	return last
+}
+
+// chat makes attempts until one succeeds or the retry policy gives up. It
+// streams if it has a listener.
+func (c *Client) chat(ctx context.Context, req *model.Request, listener func(model.Delta) bool) (model.Response, error) {
+	var spent model.Usage
+	policy := c.cfg.Retry.start()
+	for {
+		a := answer{listener: listener}
+		resp, err := c.attempt(ctx, *req, &a)
+		spent = spent.Add(resp.Usage)
+		resp.Usage = spent
+		if err == nil || a.delivered {
+			return resp, err
+		}
+		if err := policy.wait(ctx, err); err != nil {
+			return resp, err
+		}
+	}
+}
+
+// attempt takes one request through the gate and over the wire.
+func (c *Client) attempt(ctx context.Context, req model.Request, a *answer) (resp model.Response, err error) {
+	req.Model = cmp.Or(req.Model, c.cfg.DefaultModel)
+	req.Routing = c.cfg.Routing.Merge(req.Routing)
+	if c.cfg.OmitSessionID {
+		req.SessionID = ""
+	}
+	admitted, err := model.BeginAttempt(ctx, &req)
+	if err != nil {
+		return resp, err
+	}
+	// Deferred, because a listener that panics has been billed too.
+	defer func() {
+		resp = a.response(err)
+		err = admitted.Settle(&resp, err)
+	}()
+	err = errAbandoned // stands if the listener panics
+	err = c.redact(c.exchange(ctx, &req, a))
+	if e, ok := errors.AsType[*model.Error](err); ok {
+		e.GenerationID = cmp.Or(e.GenerationID, a.outcome.ID)
+		e.Provider = cmp.Or(e.Provider, a.outcome.Provider)
+	}
+	return resp, err
+}
+
+func (c *Client) exchange(ctx context.Context, req *model.Request, a *answer) error {
+	if err := ctxerr.Of(ctx); err != nil {
+		return fmt.Errorf("%s: %w", service, err)
+	}
+	body, err := encodeRequest(req, a.listener != nil)
+	if err != nil {
+		return failure(model.ErrInvalidRequest, "%v", err)
+	}
+	a.sent = true
+	r, err := c.send(ctx, http.MethodPost, c.chatURL, body, a.listener != nil)
+	if err != nil {
+		e, typed := errors.AsType[*model.Error](err)
+		a.unbilled = typed && !lost(e)
+		return err
+	}
+	defer r.close()
+
+	a.outcome.ID = r.header.Get("X-Generation-Id")
+	if r.isEventStream() {
+		err = readEvents(r, a)
+	} else {
+		err = readWhole(r, a)
+	}
+	return cmp.Or(err, a.check())
+}
+
+func readWhole(r *reply, a *answer) error {
+	text, err := r.readAll()
+	if err != nil {
+		return err
+	}
+	var whole completion
+	if err := wirejson.Unmarshal(text, &whole); err != nil {
+		// Rarely, the real completion is nested where the provider's name belongs.
+		var outer struct {
+			Provider *completion `json:"provider"`
+		}
+		if wirejson.Unmarshal(text, &outer) != nil || outer.Provider == nil {
+			return malformed(err, string(text))
+		}
+		whole = *outer.Provider
+	}
+	return a.add(&whole)
+}
+
+func readEvents(r *reply, a *answer) error {
+	var chunk completion
+	var failed error
+	for event, err := range sse.Read(wholeLines{r}, &sse.ReadConfig{MaxEventSize: r.cfg.MaxResponseBytes}) {
+		if err != nil {
+			return cmp.Or(failed, r.explain(err, model.ErrTruncated))
+		}
+		switch event.Data {
+		case "":
+			continue
+		case "[DONE]":
+			r.drain()
+			return failed
+		}
+		chunk.reset()
+		if err := wirejson.UnmarshalString(event.Data, &chunk); err != nil {
+			return cmp.Or[error](failed, malformed(err, event.Data))
+		}
+		if failed != nil {
+			a.addUsage(chunk.Usage)
+			continue
+		}
+		r.progress()
+		switch failed = a.add(&chunk); {
+		case errors.Is(failed, errAbandoned):
+			return failed
+		case failed != nil:
+			// What the failed answer cost may be just behind its error.
+			r.patience = drainTimeout
+		}
+	}
+	return cmp.Or[error](failed, failure(model.ErrTruncated, "the stream ended before its end marker"))
+}

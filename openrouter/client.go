@@ -1,0 +1,60 @@
+// Package openrouter is the client for OpenRouter, and the only package that
+// knows its wire format.
+//
+// A [Client] is a [model.Chat] and a [model.Streamer]. It also has the
+// service's model catalog ([Client.Catalog]) and its accounts
+// ([Client.Generation], [Client.Key]). With [Config.BaseURL] it speaks to any
+// OpenAI-compatible server.
+//
+// A failed call is a [*model.Error], also where the service reports the
+// failure inside HTTP 200 or the stream just stops. Failures that may pass are
+// retried as [Retry] describes, and each attempt is counted in the usage.
+//
+// Package openroutertest has a stand-in server for tests.
+package openrouter
+
+import (
+	"net/http"
+	"net/url"
+
+	"github.com/go-resty/resty/v2"
+
+	"github.com/agentmesh/agentmesh/catalog"
+)
+
+// Client calls OpenRouter. It is safe for concurrent use, and one serves a
+// whole program.
+type Client struct {
+	// cfg is behind a pointer so that printing a Client does not print the key.
+	cfg     *Config
+	base    *url.URL
+	chatURL string
+	http    *resty.Client
+	catalog *catalog.Cache
+}
+
+// New checks cfg and returns a client. It makes no request.
+func New(cfg Config) (*Client, error) {
+	cfg = cfg.withDefaults()
+	base, err := cfg.validate()
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{cfg: &cfg, base: base, chatURL: base.JoinPath("chat/completions").String()}
+
+	transport := cfg.Transport
+	if transport == nil {
+		transport = newTransport()
+	}
+	c.http = resty.NewWithClient(&http.Client{Transport: transport, CheckRedirect: c.checkRedirect}).
+		SetDoNotParseResponse(true)
+	c.http.Header = cfg.header()
+	c.catalog = newCatalog(c)
+	return c, nil
+}
+
+// Close closes the idle connections. Calls in flight go on.
+func (c *Client) Close() error {
+	c.http.GetClient().CloseIdleConnections()
+	return nil
+}

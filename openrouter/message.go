@@ -1,0 +1,243 @@
+package openrouter
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/agentmesh/agentmesh/model"
+)
+
+type wireMessage struct {
+	Role model.Role `json:"role"`
+	// Content is a string, a list of parts, or null beside tool calls, where
+	// some providers refuse "".
+	Content          any               `json:"content"`
+	ToolCallID       string            `json:"tool_call_id,omitempty"`
+	ToolCalls        []wireCall        `json:"tool_calls,omitempty"`
+	ReasoningDetails []json.RawMessage `json:"reasoning_details,omitzero"`
+	Annotations      []annotation      `json:"annotations,omitempty"`
+	Images           []wirePart        `json:"images,omitempty"`
+}
+
+type wireCall struct {
+	ID       string `json:"id"`
+	Type     string `json:"type"`
+	Function struct {
+		Name      string `json:"name"`
+		Arguments string `json:"arguments"`
+	} `json:"function"`
+}
+
+type wirePart struct {
+	Type  string        `json:"type"`
+	Text  string        `json:"text,omitempty"`
+	Cache *cacheControl `json:"cache_control,omitempty"`
+	Image *wireURL      `json:"image_url,omitempty"`
+	Video *wireURL      `json:"video_url,omitempty"`
+	File  *wireFile     `json:"file,omitempty"`
+	Audio *wireAudio    `json:"input_audio,omitempty"`
+}
+
+type wireURL struct {
+	URL    string `json:"url"`
+	Detail string `json:"detail,omitempty"`
+}
+
+type wireFile struct {
+	Name string `json:"filename,omitempty"`
+	Data string `json:"file_data,omitempty"`
+	ID   string `json:"file_id,omitempty"`
+}
+
+type wireAudio struct {
+	Data   []byte `json:"data"`
+	Format string `json:"format"`
+}
+
+// conversation is the messages of a request, as they go on the wire.
+type conversation struct {
+	messages  []wireMessage
+	reasoning sentReasoning
+}
+
+func encodeMessages(messages []model.Message) ([]wireMessage, error) {
+	c := conversation{make([]wireMessage, 0, len(messages)), sentReasoning{}}
+	for i, m := range messages {
+		var err error
+		switch m.Role {
+		case model.RoleSystem, model.RoleDeveloper, model.RoleUser:
+			err = c.addInput(m)
+		case model.RoleAssistant:
+			err = c.addAssistant(m)
+		case model.RoleTool:
+			err = c.addResults(m)
+		default:
+			err = fmt.Errorf("the role %q is unknown", m.Role)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("message %d: %w", i, err)
+		}
+	}
+	if len(c.messages) == 0 {
+		return nil, errors.New("the request has no messages")
+	}
+	return c.messages, nil
+}
+
+func (c *conversation) addInput(m model.Message) error {
+	if m.Role != model.RoleUser && len(model.PartsOf[model.Text](m)) < len(m.Parts) {
+		return fmt.Errorf("a %s message takes only text", m.Role)
+	}
+	content, err := encodeContent(m.Parts)
+	c.messages = append(c.messages, wireMessage{Role: m.Role, Content: cmp.Or[any](content, "")})
+	return err
+}
+
+func (c *conversation) addAssistant(m model.Message) error {
+	w := wireMessage{Role: m.Role}
+	said := make([]model.Part, 0, 2)
+	for _, part := range m.Parts {
+		switch p := part.(type) {
+		case model.ToolCall:
+			call := wireCall{ID: p.ID, Type: "function"}
+			call.Function.Name, call.Function.Arguments = p.Name, p.Arguments
+			if strings.TrimSpace(p.Arguments) == "" {
+				call.Function.Arguments = "{}"
+			}
+			w.ToolCalls = append(w.ToolCalls, call)
+		case model.Reasoning:
+			if p.Details == "" {
+				continue
+			}
+			entries, err := c.reasoning.admit(p.Details)
+			if err != nil {
+				return err
+			}
+			w.ReasoningDetails = append(append([]json.RawMessage{}, w.ReasoningDetails...), entries...)
+		case model.ParsedFile:
+			w.Annotations = append(w.Annotations, annotation{Type: "file", File: &parsedFile{p.Hash, p.Name, json.RawMessage(p.Content)}})
+		case model.Image:
+			image, err := encodePart(p)
+			if err != nil {
+				return err
+			}
+			w.Images = append(w.Images, image)
+		case model.Citation: // for the reader; the service takes none back
+		default:
+			said = append(said, part)
+		}
+	}
+	var err error
+	w.Content, err = encodeContent(said)
+	// Providers refuse a turn in which the model said and did nothing.
+	if w.Content != nil || len(w.ToolCalls) > 0 || len(w.Images) > 0 {
+		c.messages = append(c.messages, w)
+	}
+	return err
+}
+
+func (c *conversation) addResults(m model.Message) error {
+	for _, part := range m.Parts {
+		result, ok := part.(model.ToolResult)
+		if !ok {
+			return fmt.Errorf("a tool message takes only model.ToolResult parts, not %T", part)
+		}
+		w := wireMessage{Role: m.Role, ToolCallID: result.CallID, Content: result.Text}
+		if len(result.Media) > 0 {
+			content, err := encodeContent(append([]model.Part{model.Text{Text: result.Text}}, result.Media...))
+			if err != nil {
+				return err
+			}
+			w.Content = cmp.Or[any](content, "")
+		}
+		c.messages = append(c.messages, w)
+	}
+	return nil
+}
+
+// encodeContent returns a string for lone text, which every server takes, a
+// list for anything more, and nil for nothing.
+func encodeContent(parts []model.Part) (any, error) {
+	var list []wirePart
+	for _, part := range parts {
+		if text, ok := part.(model.Text); ok && text.Text == "" {
+			continue
+		} else if ok && len(parts) == 1 && text.Cache == "" {
+			return text.Text, nil
+		}
+		encoded, err := encodePart(part)
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, encoded)
+	}
+	if list == nil {
+		return nil, nil
+	}
+	return list, nil
+}
+
+func encodePart(part model.Part) (w wirePart, err error) {
+	switch p := part.(type) {
+	case model.Text:
+		w = wirePart{Type: "text", Text: p.Text, Cache: encodeCache(p.Cache)}
+	case model.Image:
+		w = wirePart{Type: "image_url", Image: &wireURL{Detail: p.Detail}}
+		w.Image.URL, err = mediaURL(p.Media)
+	case model.Video:
+		w = wirePart{Type: "video_url", Video: &wireURL{}}
+		w.Video.URL, err = mediaURL(p.Media)
+	case model.File:
+		w = wirePart{Type: "file", File: &wireFile{Name: p.Name, ID: p.ID}}
+		if p.ID == "" {
+			w.File.Name = cmp.Or(p.Name, "file")
+			w.File.Data, err = mediaURL(p.Media)
+		}
+	case model.Audio:
+		w = wirePart{Type: "input_audio", Audio: &wireAudio{p.Data, audioFormat(p.MIME)}}
+		if len(p.Data) == 0 || p.MIME == "" {
+			err = errors.New("it needs Data and MIME: the service takes no audio by URL")
+		}
+	default:
+		err = errors.New("it does not belong in this message")
+	}
+	if err != nil {
+		return w, fmt.Errorf("a part of type %T: %w", part, err)
+	}
+	return w, nil
+}
+
+func mediaURL(m model.Media) (string, error) {
+	switch {
+	case (m.URL == "") == (len(m.Data) == 0):
+		return "", errors.New("it needs either Data or URL")
+	case m.URL != "":
+		return m.URL, nil
+	case m.MIME == "":
+		return "", errors.New(`its Data needs a MIME type, such as "image/png"`)
+	}
+	var url strings.Builder
+	url.Grow(len("data:;base64,") + len(m.MIME) + base64.StdEncoding.EncodedLen(len(m.Data)))
+	url.WriteString("data:" + bareType(m.MIME) + ";base64,")
+	encoder := base64.NewEncoder(base64.StdEncoding, &url)
+	_, _ = encoder.Write(m.Data) // a Builder takes everything
+	_ = encoder.Close()
+	return url.String(), nil
+}
+
+// bareType drops a MIME type's parameters, such as its charset.
+func bareType(mime string) string {
+	bare, _, _ := strings.Cut(mime, ";")
+	return strings.ToLower(strings.TrimSpace(bare))
+}
+
+var audioFormats = map[string]string{"mpeg": "mp3", "mp4": "m4a", "wave": "wav", "vnd.wave": "wav", "l16": "pcm16", "l24": "pcm24"}
+
+func audioFormat(mime string) string {
+	subtype := strings.TrimPrefix(strings.TrimPrefix(bareType(mime), "audio/"), "x-")
+	return cmp.Or(audioFormats[subtype], subtype)
+}

@@ -1,0 +1,118 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/agentmesh/agentmesh/model"
+)
+
+// Bill is what some work spent, with a line for each agent and model, sorted by
+// agent and then by model.
+type Bill []Line
+
+// Line is what one agent spent on one model.
+type Line struct {
+	// Agent is empty for calls that a node made by itself. What an agent's
+	// delegates spent stands under their own names.
+	Agent string `json:"agent"`
+	// Model is the one that answered or, if none did, the one asked for.
+	Model string      `json:"model"`
+	Usage model.Usage `json:"usage"`
+}
+
+// Total returns the sum of all lines.
+func (b Bill) Total() model.Usage {
+	var total model.Usage
+	for i := range b {
+		total = total.Add(b[i].Usage)
+	}
+	return total
+}
+
+// ByModel returns the usage of each model.
+func (b Bill) ByModel() map[string]model.Usage { return b.by(func(l Line) string { return l.Model }) }
+
+// ByAgent returns the usage of each agent.
+func (b Bill) ByAgent() map[string]model.Usage { return b.by(func(l Line) string { return l.Agent }) }
+
+func (b Bill) by(key func(Line) string) map[string]model.Usage {
+	sums := map[string]model.Usage{}
+	for _, line := range b {
+		sums[key(line)] = sums[key(line)].Add(line.Usage)
+	}
+	return sums
+}
+
+// ledger is what has passed the gate within one scope.
+type ledger struct {
+	bill     Bill
+	answered bool // some attempt succeeded
+}
+
+func (l *ledger) add(line Line) {
+	if line.Usage.ModelCalls == 0 {
+		return
+	}
+	i, found := slices.BinarySearchFunc(l.bill, line, func(a, b Line) int {
+		return cmp.Or(cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.Model, b.Model))
+	})
+	if found {
+		l.bill[i].Usage = l.bill[i].Usage.Add(line.Usage)
+	} else {
+		l.bill = slices.Insert(l.bill, i, line)
+	}
+}
+
+// Bill returns what has been spent within s so far.
+func (s *Scope) Bill() Bill {
+	s.env.run.mu.Lock()
+	defer s.env.run.mu.Unlock()
+	if s.ledger == nil {
+		return nil
+	}
+	return slices.Clone(s.ledger.bill)
+}
+
+// Attempts reports whether any attempt of a model call has passed the gate
+// within s, and whether one of them succeeded.
+func (s *Scope) Attempts() (made, answered bool) {
+	s.env.run.mu.Lock()
+	defer s.env.run.mu.Unlock()
+	return s.ledger != nil, s.ledger != nil && s.ledger.answered
+}
+
+// charge enters line in the ledger of s and of every scope around it.
+func (s *Scope) charge(line Line, answered bool) {
+	s.env.run.mu.Lock()
+	defer s.env.run.mu.Unlock()
+	for ; s != nil; s = s.parent {
+		if s.ledger == nil {
+			s.ledger = &ledger{}
+		}
+		s.ledger.add(line)
+		s.ledger.answered = s.ledger.answered || answered
+	}
+}
+
+// gate is a scope in its role as [model.Gate].
+type gate struct{ scope *Scope }
+
+func (g gate) Admit(_ context.Context, req *model.Request) (model.Attempt, error) {
+	return &attempt{g.scope, req.Model}, nil
+}
+
+type attempt struct {
+	scope *Scope
+	asked string
+}
+
+func (a *attempt) Settle(resp *model.Response, err error) error {
+	line := Line{a.scope.agent(), cmp.Or(resp.Model, a.asked), resp.Usage}
+	a.scope.charge(line, err == nil)
+	if a.scope.Watched() && resp.Usage.ModelCalls > 0 {
+		a.scope.Emit(Event{Kind: ModelCalled, Name: line.Model, GenerationID: resp.ID, Usage: resp.Usage, Err: err})
+	}
+	return err
+}

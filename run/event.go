@@ -1,0 +1,114 @@
+package run
+
+import "github.com/agentmesh/agentmesh/model"
+
+// EventKind says what happened. New kinds may be added: ignore those that you
+// do not know.
+type EventKind string
+
+// What can happen in a run. An event that finishes some work has the Usage of
+// that work, and its Err if it failed.
+const (
+	PipelineStarted  EventKind = "pipeline_started"
+	PipelineFinished EventKind = "pipeline_finished"
+	NodeStarted      EventKind = "node_started"
+	NodeFinished     EventKind = "node_finished"
+	AgentStarted     EventKind = "agent_started"
+	AgentFinished    EventKind = "agent_finished"
+
+	// ToolStarted has the Call.
+	ToolStarted EventKind = "tool_started"
+	// ToolFinished has the Call, its Status, and the Text of its result or its
+	// Err. A call that does not run has this event alone.
+	ToolFinished EventKind = "tool_finished"
+
+	// TextDelta and ReasoningDelta have the next piece of Text from a model.
+	// Only streams get them.
+	TextDelta      EventKind = "text_delta"
+	ReasoningDelta EventKind = "reasoning_delta"
+	// DraftWithdrawn takes back the answer that the agent at this Path has just
+	// given. Name is the guardrail that rejected it, and Text the reason.
+	DraftWithdrawn EventKind = "draft_withdrawn"
+	// ModelCalled is one attempt of a model call, with the model's Name, its
+	// GenerationID and its Usage. These events add up to the cost of the run.
+	ModelCalled EventKind = "model_called"
+
+	// Done is the last event of a stream, and holds its result.
+	Done EventKind = "done"
+)
+
+// Event is something that happened in a run. Which fields are set depends on
+// its kind.
+type Event struct {
+	Kind EventKind
+	// Seq numbers the events of a stream from 1.
+	Seq   int
+	RunID string
+	// Path says where in the run it happened, such as "research/write/Writer".
+	Path string
+	// Name is that of the pipeline, node, agent, tool, guardrail or model.
+	Name string
+	// Agent is the innermost agent at work, if there is one.
+	Agent string
+
+	Text         string
+	Call         model.ToolCall
+	Status       model.ToolStatus
+	GenerationID string
+	Usage        model.Usage
+	Err          error
+
+	result any
+}
+
+// Watched reports whether anybody gets the events of s.
+func (s *Scope) Watched() bool { return s.env.stream != nil || s.env.host != nil }
+
+// Streamed reports whether a stream wants the text of models as it comes.
+func (s *Scope) Streamed() bool { return s.env.stream != nil }
+
+// Emit fills in where e happened, and delivers it to the streams and the host
+// around s. It returns once they have taken it.
+func (s *Scope) Emit(e Event) {
+	if s.Watched() {
+		s.emit(&e)
+	}
+}
+
+func (s *Scope) emit(e *Event) {
+	e.RunID, e.Path, e.Agent = s.ID(), s.Path(), s.agent()
+	if host := s.env.host; host != nil && e.Kind != TextDelta && e.Kind != ReasoningDelta {
+		host.observe(s, e)
+	}
+	for l := s.env.stream; l != nil; l = l.outer {
+		l.deliver(e)
+	}
+}
+
+type edge int
+
+const (
+	started edge = iota
+	finished
+)
+
+// edges are the events that a scope emits by itself. A tool's are left to the
+// caller, which knows the call.
+var edges = [...][2]EventKind{
+	Pipeline: {PipelineStarted, PipelineFinished},
+	Node:     {NodeStarted, NodeFinished},
+	Agent:    {AgentStarted, AgentFinished},
+	Tool:     {},
+}
+
+func (s *Scope) emitEdge(at edge, err error) {
+	kind := edges[s.kind][at]
+	if kind == "" || !s.Watched() {
+		return
+	}
+	e := Event{Kind: kind, Name: s.name, Err: err}
+	if at == finished {
+		e.Usage = s.Bill().Total()
+	}
+	s.emit(&e)
+}

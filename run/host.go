@@ -1,0 +1,92 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+)
+
+// ErrStopped is the error of a run that its [Host] refused or cancelled because
+// the program is stopping.
+var ErrStopped = errors.New("the application is stopping")
+
+// Observer sees the events of every run of a [Host], except the pieces of a
+// model's text. It is called by the work itself, concurrently, and must be
+// quick.
+type Observer func(ctx context.Context, e Event)
+
+// Host is the program in which runs take place: it shows their events to its
+// observers, and drains them when the program stops. Package fxmodule sets one
+// up by itself.
+type Host struct {
+	observers []Observer
+
+	mu       sync.Mutex
+	running  map[*Scope]context.CancelCauseFunc
+	draining bool
+	idle     chan struct{} // closed once draining has left nothing running
+}
+
+// NewHost returns a host with these observers.
+func NewHost(observers ...Observer) *Host {
+	return &Host{observers: observers, running: map[*Scope]context.CancelCauseFunc{}, idle: make(chan struct{})}
+}
+
+// Drain refuses new runs and waits for those under way, which may go on
+// starting agents and pipelines of their own. If ctx ends first, Drain cancels
+// them and says how many there were; call it again to wait for them to return.
+func (h *Host) Drain(ctx context.Context) error {
+	h.mu.Lock()
+	if !h.draining && len(h.running) == 0 {
+		close(h.idle)
+	}
+	h.draining = true
+	h.mu.Unlock()
+
+	select {
+	case <-h.idle:
+		return nil
+	case <-ctx.Done():
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, cancel := range h.running {
+		cancel(ErrStopped)
+	}
+	if n := len(h.running); n > 0 {
+		return fmt.Errorf("cancelled the runs that were still going (%d): %w", n, ctx.Err())
+	}
+	return nil
+}
+
+func (h *Host) admit(s *Scope) error {
+	ctx, cancel := context.WithCancelCause(s.Context)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.draining {
+		cancel(ErrStopped)
+		return ErrStopped
+	}
+	hosted := *s.env
+	hosted.host = h
+	s.Context, s.env, s.hosted = ctx, &hosted, true
+	h.running[s] = cancel
+	return nil
+}
+
+func (h *Host) release(s *Scope) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.running[s](nil)
+	delete(h.running, s)
+	if h.draining && len(h.running) == 0 {
+		close(h.idle)
+	}
+}
+
+func (h *Host) observe(s *Scope, e *Event) {
+	for _, observer := range h.observers {
+		observer(s, *e)
+	}
+}

@@ -1,0 +1,187 @@
+// Package run holds what belongs to one run of a pipeline or an agent: its id,
+// where in it we are, what it has spent, and its events.
+//
+// All of this travels in the context, as a trace span does. Code that passes
+// its context on to an agent, a pipeline or the model client takes part in the
+// run with no further wiring.
+//
+// Most programs need only [Event] and [Bill], and perhaps [ID] for their logs.
+// [Host] watches and drains runs in a program that does without fx. [Scope] is
+// for packages that add a kind of work, as mesh and agent do.
+package run
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/hex"
+	"math/rand/v2"
+	"sync"
+
+	"github.com/agentmesh/agentmesh/internal/ctxkey"
+)
+
+// Kind is the kind of work that a [Scope] holds.
+type Kind uint8
+
+// The kinds of work.
+const (
+	// Group has no name, no place in the path and no events of its own. It
+	// only counts what is spent within it.
+	Group Kind = iota
+	Pipeline
+	Node
+	Agent
+	Tool
+)
+
+// Scope is one piece of work within a run, and the context for that work. It
+// is safe for concurrent use.
+type Scope struct {
+	context.Context
+	env    *env
+	parent *Scope
+	name   string
+	ledger *ledger // nil until something is spent; guarded by env.run.mu
+	kind   Kind
+	hosted bool // this scope is the one that the host tracks
+}
+
+// env is what a scope shares with those below it.
+type env struct {
+	run    *state
+	host   *Host
+	stream *listener
+}
+
+// state is what all scopes of a run share.
+type state struct {
+	id string
+	mu sync.Mutex
+}
+
+// Options says how to begin a run.
+type Options struct {
+	// ID names the run. The default is random. Work that begins inside a run
+	// keeps that run's id.
+	ID string
+	// Host watches the work, unless it begins inside a run that has a host.
+	Host *Host
+}
+
+type scopeKey struct{}
+
+// From returns the innermost scope of ctx, or nil outside a run.
+func From(ctx context.Context) *Scope {
+	s, _ := ctx.Value(scopeKey{}).(*Scope)
+	return s
+}
+
+// ID returns the id of the run that ctx belongs to, or "" outside a run.
+func ID(ctx context.Context) string {
+	if s := From(ctx); s != nil {
+		return s.ID()
+	}
+	return ""
+}
+
+// Begin opens a scope within the run that ctx belongs to, or begins a run. If
+// it succeeds, the caller must call [Scope.End].
+func Begin(ctx context.Context, kind Kind, name string, opts Options) (*Scope, error) {
+	s := open(ctx, opts.ID)
+	s.kind, s.name = kind, name
+	if opts.Host != nil && s.env.host == nil {
+		if err := opts.Host.admit(s); err != nil {
+			return nil, err
+		}
+	}
+	s.emitEdge(started, nil)
+	return s, nil
+}
+
+func open(ctx context.Context, id string) *Scope {
+	if parent := From(ctx); parent != nil {
+		return &Scope{Context: ctx, env: parent.env, parent: parent}
+	}
+	if id == "" {
+		id = NewID()
+	}
+	// One allocation for the three: most runs are short.
+	root := &struct {
+		Scope
+		env
+		state
+	}{Scope: Scope{Context: ctx}, state: state{id: id}}
+	root.Scope.env, root.run = &root.env, &root.state
+	return &root.Scope
+}
+
+// NewID returns 128 random bits in hexadecimal.
+func NewID() string {
+	var raw [16]byte
+	var text [32]byte
+	// The runtime's generator is ChaCha8, seeded by the system.
+	binary.LittleEndian.PutUint64(raw[:], rand.Uint64())
+	binary.LittleEndian.PutUint64(raw[8:], rand.Uint64())
+	hex.Encode(text[:], raw[:])
+	return string(text[:])
+}
+
+// Enter opens a scope directly within s. The caller must call [Scope.End].
+func (s *Scope) Enter(kind Kind, name string) *Scope {
+	child := &Scope{Context: s.Context, env: s.env, parent: s, kind: kind, name: name}
+	if child.Watched() {
+		child.emitEdge(started, nil)
+	}
+	return child
+}
+
+// End closes the scope with the outcome of its work.
+func (s *Scope) End(err error) {
+	if s.Watched() {
+		s.end(err)
+	}
+}
+
+func (s *Scope) end(err error) {
+	if s.hosted {
+		defer s.env.host.release(s)
+	}
+	s.emitEdge(finished, err)
+}
+
+// Value makes s the scope, and the gate for model calls, of its context.
+func (s *Scope) Value(key any) any {
+	switch key.(type) {
+	case scopeKey:
+		return s
+	case ctxkey.Gate:
+		return gate{s}
+	}
+	return s.Context.Value(key)
+}
+
+// ID returns the id of the run.
+func (s *Scope) ID() string { return s.env.run.id }
+
+// Path says where in the run s is, such as "research/write/Writer".
+func (s *Scope) Path() string { return string(s.appendPath(make([]byte, 0, 128))) }
+
+func (s *Scope) appendPath(path []byte) []byte {
+	if s.parent != nil {
+		path = s.parent.appendPath(path)
+	}
+	if s.kind != Group && len(path) > 0 {
+		path = append(path, '/')
+	}
+	return append(path, s.name...)
+}
+
+// agent returns the name of the innermost agent at work.
+func (s *Scope) agent() string {
+	for ; s != nil; s = s.parent {
+		if s.kind == Agent {
+			return s.name
+		}
+	}
+	return ""
+}

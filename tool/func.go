@@ -1,0 +1,60 @@
+package tool
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+)
+
+// New returns a tool that calls fn.
+//
+// The schema is drawn from In, which is usually a struct. A field is required
+// unless it is tagged omitempty or omitzero, and unknown fields are refused.
+// Tags describe and constrain a field:
+//
+//	Unit string `json:"unit,omitempty" jsonschema:"enum=C,enum=F" jsonschema_description:"The unit, C by default"`
+//
+// The model reads a string result as it is, and any other as JSON. Return a
+// [Result] to attach media or to end the run.
+func New[In, Out any](name, description string, fn func(context.Context, In) (Out, error)) Tool {
+	return &function[In, Out]{Spec{Name: name, Description: description, Parameters: SchemaOf[In]()}, fn}
+}
+
+// Raw is [New] with a JSON Schema of your own. The arguments reach fn validated
+// and otherwise as the model wrote them.
+func Raw[Out any](name, description string, schema []byte, fn func(context.Context, json.RawMessage) (Out, error)) Tool {
+	return &function[json.RawMessage, Out]{Spec{Name: name, Description: description, Parameters: ParseSchema(schema)}, fn}
+}
+
+type function[In, Out any] struct {
+	spec Spec
+	fn   func(context.Context, In) (Out, error)
+}
+
+func (f *function[In, Out]) Spec() Spec { return f.spec }
+
+func (f *function[In, Out]) Call(ctx context.Context, call Call) (Result, error) {
+	call, err := f.spec.Parameters.Check(call)
+	if err != nil {
+		return Result{}, fmt.Errorf("invalid arguments: %w", err)
+	}
+	out, err := f.fn(ctx, *call.checked.input.(*In))
+	if err != nil {
+		return Result{}, err
+	}
+	switch out := any(out).(type) {
+	case string:
+		return Result{Text: out}, nil
+	case Result:
+		return out, nil
+	}
+	var text bytes.Buffer
+	enc := json.NewEncoder(&text)
+	enc.SetEscapeHTML(false) // escapes cost tokens, and no browser reads this
+	if err := enc.Encode(out); err != nil {
+		// The tool has done its work: a model told that it failed would repeat it.
+		return Result{}, Abort(fmt.Errorf("its result cannot be written as JSON: %w", err))
+	}
+	return Result{Text: string(bytes.TrimSuffix(text.Bytes(), []byte("\n")))}, nil
+}

@@ -1,0 +1,85 @@
+// Package tool turns Go functions into tools that a model can call.
+//
+// [New] draws a tool's schema from the type of its argument, and [Raw] takes
+// one that you wrote. Either way the arguments are validated before your
+// function sees them.
+//
+// An error that a tool returns goes back to the model, which may then try
+// something else. To end the run instead, return [Abort] of the error, or a
+// [Result] that is Final.
+package tool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+
+	"github.com/agentmesh/agentmesh/model"
+)
+
+// Tool is something that a model can call. It must be safe for concurrent use.
+// To wrap a tool, embed it.
+type Tool interface {
+	// Spec returns all that the tool declares. It is the same every time.
+	Spec() Spec
+	Call(ctx context.Context, call Call) (Result, error)
+}
+
+// Spec describes a tool.
+type Spec struct {
+	// Name has up to 64 letters, digits, underscores and hyphens.
+	Name string
+	// Description tells the model what the tool does, and when to use it.
+	Description string
+	// Parameters describes the arguments. Nil means none.
+	Parameters *Schema
+}
+
+var validName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
+
+// Validate reports a name that providers refuse, or a schema that could not be
+// made. An agent calls it when it is given the tool.
+func (s Spec) Validate() error {
+	if !validName.MatchString(s.Name) {
+		return fmt.Errorf("tool %q: a name has 1 to 64 letters, digits, underscores and hyphens", s.Name)
+	}
+	if s.Parameters != nil && s.Parameters.err != nil {
+		return fmt.Errorf("tool %q: %w", s.Name, s.Parameters.err)
+	}
+	return nil
+}
+
+// Call is one use of a tool.
+type Call struct {
+	// ID is the model's name for the call.
+	ID string
+	// Arguments is a JSON object. Empty means {}.
+	Arguments string
+
+	// checked spares a tool from validating again what its caller has.
+	checked checkedArguments
+}
+
+// Result is what a tool has to say.
+type Result struct {
+	// Text is what the model reads.
+	Text string
+	// Media holds images and files for the model to see.
+	Media []model.Part
+	// Final ends the agent's run, with Text as its answer. The task's
+	// guardrails still check it.
+	Final bool
+}
+
+// ErrAborted is matched by the error of a run that a tool ended with [Abort].
+var ErrAborted = errors.New("ended the run")
+
+// Abort wraps a tool's error so that it fails the agent's run, and those of the
+// agents that delegated to it, instead of going back to the model.
+func Abort(err error) error {
+	if err == nil {
+		return ErrAborted
+	}
+	return fmt.Errorf("%w: %w", ErrAborted, err)
+}
