@@ -78,7 +78,7 @@ func (c *Cache) List(ctx context.Context) ([]Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return cloneAll(x.models), nil
+	return cloneAll(x.models, Model.clone), nil
 }
 
 // Get returns the model that id names, as [Catalog] describes.
@@ -102,7 +102,7 @@ func (c *Cache) Endpoints(ctx context.Context, id string) ([]Endpoint, error) {
 		return nil, err
 	}
 	endpoints, err := c.endpointsOf(cmp.Or(m.AliasFor, m.ID)).get(ctx)
-	return cloneAll(endpoints), err
+	return cloneAll(endpoints, Endpoint.clone), err
 }
 
 func (c *Cache) endpointsOf(id string) *cached[[]Endpoint] {
@@ -115,7 +115,7 @@ func (c *Cache) endpointsOf(id string) *cached[[]Endpoint] {
 			options: &c.options,
 			fetch: func(ctx context.Context) ([]Endpoint, error) {
 				endpoints, err := c.source.Endpoints(ctx, id)
-				return cloneAll(endpoints), err
+				return cloneAll(endpoints, Endpoint.clone), err
 			},
 		}
 	}

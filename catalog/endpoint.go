@@ -39,7 +39,7 @@ type Endpoint struct {
 func (e Endpoint) Supports(parameter string) bool { return slices.Contains(e.Parameters, parameter) }
 
 func (e Endpoint) clone() Endpoint {
-	e.Pricing.Tiers = cloneAll(e.Pricing.Tiers)
+	e.Pricing.Tiers = cloneAll(e.Pricing.Tiers, Tier.clone)
 	e.Parameters = slices.Clone(e.Parameters)
 	if e.Uptime != nil {
 		e.Uptime = new(*e.Uptime)

@@ -110,7 +110,7 @@ func (m Model) Priced() bool {
 func (m Model) Free() bool { return m.Pricing.Worst().zero() && m.Priced() }
 
 func (m Model) clone() Model {
-	m.Pricing.Tiers = cloneAll(m.Pricing.Tiers)
+	m.Pricing.Tiers = cloneAll(m.Pricing.Tiers, Tier.clone)
 	m.Inputs = slices.Clone(m.Inputs)
 	m.Outputs = slices.Clone(m.Outputs)
 	m.Parameters = slices.Clone(m.Parameters)
@@ -119,10 +119,10 @@ func (m Model) clone() Model {
 }
 
 // cloneAll returns a copy of items that shares no memory with them.
-func cloneAll[T interface{ clone() T }](items []T) []T {
+func cloneAll[T any](items []T, clone func(T) T) []T {
 	items = slices.Clone(items)
 	for i := range items {
-		items[i] = items[i].clone()
+		items[i] = clone(items[i])
 	}
 	return items
 }

@@ -47,7 +47,7 @@ type Tier struct {
 }
 
 func (t Tier) clone() Tier {
-	t.Pricing.Tiers = cloneAll(t.Pricing.Tiers)
+	t.Pricing.Tiers = cloneAll(t.Pricing.Tiers, Tier.clone)
 	return t
 }
 
