@@ -182,9 +182,13 @@ func (m Model) pricing() object {
 
 func (m Model) architecture() object {
 	inputs := append([]string{"text"}, m.Inputs...)
+	tokenizer := "Other"
+	if m.Router {
+		tokenizer = "Router"
+	}
 	return object{
 		"input_modalities": inputs, "output_modalities": []string{"text"},
-		"modality": strings.Join(inputs, "+") + "->text", "tokenizer": "Other", "instruct_type": nil,
+		"modality": strings.Join(inputs, "+") + "->text", "tokenizer": tokenizer, "instruct_type": nil,
 	}
 }
 

@@ -22,13 +22,12 @@ func (s *Server) serveChat(w http.ResponseWriter, r *http.Request) {
 	}
 	switch {
 	case !out.sleep(g.Delay):
+		g.cancelled.Store(true)
 	case g.Fault != nil:
 		g.Fault.serve(out, g)
 	default:
 		out.reply(g)
-		return
 	}
-	g.cancelled.Store(r.Context().Err() != nil)
 }
 
 // accept reads and captures a request, and makes the checks that precede the

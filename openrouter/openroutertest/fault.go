@@ -37,7 +37,8 @@ type HTTPError struct {
 	Message string
 	// ProviderMessage is the upstream's own words, sent as metadata.raw.
 	ProviderMessage string
-	// RetryAfter is sent in whole seconds, rounded up.
+	// RetryAfter is sent in whole seconds, rounded up. That is longer than the
+	// client of [Server.Config] will wait, so it returns the error at once.
 	RetryAfter time.Duration
 }
 
@@ -147,6 +148,7 @@ func (f Silence) serve(w *responder, g *generation) {
 		w.keepAlive(g)
 	}
 	<-w.ctx.Done()
+	g.cancelled.Store(true)
 }
 
 // Raw is a response sent exactly as given, for whatever the other faults do

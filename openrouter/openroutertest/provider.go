@@ -44,6 +44,14 @@ func parsePreferences(raw json.RawMessage) (preferences, error) {
 	if raw == nil {
 		return p, nil
 	}
+	// The decoder ignores case, but the service does not.
+	var keys map[string]json.RawMessage
+	_ = json.Unmarshal(raw, &keys)
+	for key := range keys {
+		if key != strings.ToLower(key) {
+			return p, fmt.Errorf("provider: unknown field %q", key)
+		}
+	}
 	dec := json.NewDecoder(bytes.NewReader(raw))
 	dec.DisallowUnknownFields()
 	if err := dec.Decode(&p); err != nil {

@@ -34,14 +34,9 @@ type detail struct {
 
 func (d detail) readable() string { return d.Text + d.Summary }
 
-// identity is what makes two entries the same one. It is empty for a type that
-// the server does not know.
-func (d detail) identity() string {
-	if d.Type == typeEncrypted {
-		return cmp.Or(d.ID, d.Data)
-	}
-	return cmp.Or(d.Signature, d.readable())
-}
+// identity is what makes two entries the same one. Plain text has none, since
+// two turns can think the same thought.
+func (d detail) identity() string { return cmp.Or(d.Signature, d.ID, d.Data) }
 
 // reasoningRecord is the reasoning_details of a message in a request.
 type reasoningRecord struct {
@@ -121,42 +116,41 @@ func (t *turns) remember(g *generation, provider string) {
 func (t *turns) check(messages []chatMessage, provider string) error {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	seen, said := map[string]bool{}, map[string]bool{}
+	seen := map[[2]string]bool{}
 	for i, m := range messages {
-		if len(m.ToolCalls) > 0 {
-			issued := t.byCall[callKey{m.ToolCalls[0].ID, m.ToolCalls[0].Function.Name}]
-			if issued != nil && !slices.ContainsFunc(issued, func(want []detail) bool { return intact(m.Details.entries, want, said) }) {
-				return fmt.Errorf("messages[%d]: the reasoning or its signature is missing or was modified; "+
-					"reasoning_details must come back unchanged with the tool calls", i)
-			}
-		}
 		for _, d := range m.Details.entries {
+			key := [2]string{d.Type, d.identity()}
 			switch owner := t.owners[d.Data]; {
 			case d.Type == typeText && d.Format == formatAnthropic && d.Signature == "":
 				return fmt.Errorf("messages[%d]: invalid signature in thinking block: it has none", i)
-			case d.identity() != "" && seen[d.identity()] && d.Type != typeSummary:
+			case d.identity() != "" && seen[key]:
 				return fmt.Errorf("messages[%d]: duplicate %s entry; each may be sent only once", i, d.Type)
 			case owner != "" && owner != provider:
 				return fmt.Errorf("messages[%d]: the encrypted reasoning could not be verified: it is from %s, not %s; "+
 					"send a session_id to stay with one provider", i, owner, provider)
 			}
-			seen[d.identity()], said[d.readable()] = true, true
+			seen[key] = true
+		}
+		if t.lostReasoning(m) {
+			return fmt.Errorf("messages[%d]: the reasoning or its signature is missing or was modified; "+
+				"reasoning_details must come back unchanged with the tool calls", i)
 		}
 	}
 	return nil
 }
 
-// intact reports whether got has every entry of want. An entry may be left out
-// if its words were said earlier, since clients drop those as duplicates.
-func intact(got, want []detail, said map[string]bool) bool {
-	for _, w := range want {
-		found := slices.ContainsFunc(got, func(g detail) bool {
-			return g.Type == w.Type && g.readable() == w.readable() && g.Signature == w.Signature && g.Data == w.Data
-		})
-		sameType := slices.ContainsFunc(got, func(g detail) bool { return g.Type == w.Type })
-		if !found && (sameType || w.readable() == "" || !said[w.readable()]) {
-			return false
-		}
+func (t *turns) lostReasoning(m chatMessage) bool {
+	if len(m.ToolCalls) == 0 {
+		return false
 	}
-	return true
+	issued := t.byCall[callKey{m.ToolCalls[0].ID, m.ToolCalls[0].Function.Name}]
+	return issued != nil && !slices.ContainsFunc(issued, func(want []detail) bool { return intact(m.Details.entries, want) })
+}
+
+// intact reports whether got has the entries of want, in order. Of a turn that
+// had none, anything will do.
+func intact(got, want []detail) bool {
+	return len(want) == 0 || slices.EqualFunc(got, want, func(g, w detail) bool {
+		return g.Type == w.Type && g.readable() == w.readable() && g.Signature == w.Signature && g.Data == w.Data
+	})
 }

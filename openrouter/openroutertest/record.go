@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	recordTimeout = 10 * time.Minute
-	redacted      = "REDACTED"
+	recordTimeout  = 10 * time.Minute
+	redacted       = "REDACTED"
+	shortestSecret = 8
 )
 
 var (
@@ -119,8 +120,7 @@ func (rec *recorder) forward(r *http.Request, path string, body []byte) (savedRe
 func (rec *recorder) scrub(e exchange) exchange {
 	body := e.Response.Body
 	for _, match := range accountField.FindAllStringSubmatch(body, -1) {
-		// A short value could be part of any text.
-		if id := match[2]; len(id) > len(redacted) && !slices.Contains(rec.secrets, id) {
+		if id := match[2]; !slices.Contains(rec.secrets, id) {
 			rec.secrets = append(rec.secrets, id)
 		}
 	}
@@ -129,6 +129,10 @@ func (rec *recorder) scrub(e exchange) exchange {
 		body = keyLabel.ReplaceAllString(body, "${1}"+redacted)
 	}
 	for _, secret := range rec.secrets {
+		// A placeholder such as "x" is no secret, and is part of ordinary words.
+		if len(secret) < shortestSecret {
+			continue
+		}
 		body = strings.ReplaceAll(body, secret, redacted)
 		e.Request.Path = strings.ReplaceAll(e.Request.Path, secret, redacted)
 		e.Request.Body = bytes.ReplaceAll(e.Request.Body, []byte(secret), []byte(redacted))

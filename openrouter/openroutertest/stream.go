@@ -12,9 +12,11 @@ const fragmentBytes = 8
 // streamContent sends all that the reply says, but not its end.
 func (w *responder) streamContent(g *generation) {
 	send := func(delta answer) {
-		if w.ctx.Err() == nil {
-			w.event(g.chunk(delta))
+		if w.ctx.Err() != nil {
+			g.cancelled.Store(true)
+			return
 		}
+		w.event(g.chunk(delta))
 	}
 	for _, d := range g.details {
 		for _, fragment := range d.fragments() {
