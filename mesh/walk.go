@@ -33,11 +33,11 @@ func (p *Pipeline[S]) walk(scope *run.Scope, state S) (S, error) {
 
 // visit runs the node, and replaces the state only if it succeeds.
 func (v *vertex[S]) visit(scope *run.Scope, state *S) (err error) {
-	if err := ctxerr.Of(scope); err != nil {
-		return err
-	}
 	ctx := scope.Enter(run.Node, v.name)
 	defer func() { ctx.End(err) }()
+	if err := ctxerr.Of(ctx); err != nil {
+		return err
+	}
 	defer run.Recover(&err)
 	next, err := v.node.Run(ctx, *state)
 	if err == nil {
