@@ -1,0 +1,69 @@
+// Bench times agentmesh and its Go peers on the same work, and prints a table.
+//
+//	go run . [-rounds 5] [-time 300ms] [-only regexp]
+//
+// The same workloads are ordinary benchmarks too, for profiles and benchstat:
+//
+//	go test -bench 'Workloads/chain/agentmesh' -cpuprofile cpu.pprof
+//
+// To add a workload, see workloads.go.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"runtime"
+	"testing"
+	"time"
+)
+
+func main() {
+	flags := flag.NewFlagSet("bench", flag.ExitOnError)
+	rounds := flags.Int("rounds", 5, "how many measurements to take the median of")
+	duration := flags.Duration("time", 300*time.Millisecond, "how long one measurement lasts")
+	only := flags.String("only", "", "run only the workloads whose name matches this regular expression")
+	_ = flags.Parse(os.Args[1:]) // exits on an error
+
+	// testing.Benchmark takes its duration from a flag, and from nowhere else.
+	testing.Init()
+	err := flag.Set("test.benchtime", duration.String())
+	if err == nil {
+		err = compare(os.Stdout, os.Stderr, *only, *rounds)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func compare(out, progress io.Writer, only string, rounds int) error {
+	pattern, err := regexp.Compile(only)
+	if err != nil {
+		return err
+	}
+	if rounds < 1 {
+		return errors.New("-rounds must be at least 1")
+	}
+	var results []result
+	for _, w := range workloads {
+		if !pattern.MatchString(w.name) {
+			continue
+		}
+		fmt.Fprintln(progress, "measuring", w.name)
+		r, err := measure(w, rounds)
+		if err != nil {
+			return err
+		}
+		results = append(results, r)
+	}
+	if len(results) == 0 {
+		return fmt.Errorf("no workload matches %q", only)
+	}
+	fmt.Fprintf(out, "\n%s %s/%s, GOMAXPROCS %d, medians of %d interleaved rounds\n\n",
+		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), rounds)
+	return printTable(out, results)
+}
