@@ -1,0 +1,262 @@
+package deep
+
+import (
+	"cmp"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/agentmesh/agentmesh/internal/money"
+)
+
+// op is what a change does to its place.
+type op uint8
+
+const (
+	opSet     op = iota // the only one that cannot be concurrent with its like
+	opReplace           // a set that the last writer wins
+	opAppend
+	opAdd
+	opCreate // makes a nil map empty
+	ops
+)
+
+// step leads from a value to one inside it.
+type step struct {
+	name  string // of a field
+	index int    // of a field or an element; -1 through a pointer or an interface
+	key   any    // of a map's entry
+	entry bool
+}
+
+var inward = step{index: -1}
+
+// Change is one write to one place. It shares nothing with the value that it
+// was found in.
+type Change struct {
+	path  []step
+	op    op
+	value reflect.Value // not valid if the change deletes a map's entry
+	// asIs keeps the value of a shared field from being copied.
+	asIs bool
+}
+
+// place names where a path leads, such as Scores["a"].Total.
+func place(path []step) string {
+	var name strings.Builder
+	for _, s := range path {
+		switch {
+		case s.entry:
+			fmt.Fprintf(&name, "[%#v]", s.key)
+		case s.name != "":
+			name.WriteString("." + s.name)
+		case s.index >= 0:
+			fmt.Fprintf(&name, "[%d]", s.index)
+		}
+	}
+	return strings.TrimPrefix(name.String(), ".")
+}
+
+// Diff returns the changes that make *before into *after.
+func (t Type[T]) Diff(before, after *T) (changes []Change, err error) {
+	defer catch(&err)
+	d := differ{path: make([]step, 0, 2)}
+	d.diff(t.shape, reflect.ValueOf(before).Elem(), reflect.ValueOf(after).Elem(), byKind)
+	return d.changes, nil
+}
+
+type differ struct {
+	walker
+	path    []step
+	changes []Change
+}
+
+func (d *differ) note(c Change) {
+	c.path = slices.Clone(d.path)
+	d.changes = append(d.changes, c)
+}
+
+func (d *differ) noteCopy(o op, s *shape, v reflect.Value) {
+	own := reflect.New(s.typ).Elem()
+	d.copy(s, own, v)
+	d.note(Change{op: o, value: own})
+}
+
+func (d *differ) within(to step, s *shape, before, after reflect.Value, r rule) {
+	d.path = append(d.path, to)
+	d.descend()
+	d.diff(s, before, after, r)
+	d.depth--
+	d.path = d.path[:len(d.path)-1]
+}
+
+func (d *differ) diff(s *shape, before, after reflect.Value, r rule) {
+	// The state itself has fields even if it exports none.
+	isRoot := s.kind == reflect.Struct && s.typ != usdType && !slices.Contains(immutable, s.typ) &&
+		(len(d.path) == 0 || len(d.path) == 1 && d.path[0] == inward)
+	switch {
+	case identical(s, before, after):
+	case r == shared:
+		d.note(Change{value: addressable(after), asIs: true})
+	case r == sum && s.kind != reflect.Map && (s.kind != reflect.Struct || s.typ == usdType):
+		d.noteIncrease(before, after)
+	case r == replace:
+		d.setIfChanged(opReplace, s, before, after)
+	case s.whole && !isRoot || !d.diffInside(s, before, after, r):
+		d.setIfChanged(opSet, s, before, after)
+	}
+}
+
+func (d *differ) setIfChanged(o op, s *shape, before, after reflect.Value) {
+	// A walker of its own: a pair met before may have been met as unequal.
+	if w := (walker{depth: d.depth}); !w.equal(s, before, after) {
+		d.noteCopy(o, s, after)
+	}
+}
+
+// diffInside finds the changes within a value, or returns false if the value
+// can only be taken as a whole.
+func (d *differ) diffInside(s *shape, before, after reflect.Value, r rule) bool {
+	switch s.kind {
+	case reflect.Struct:
+		for i := range s.fields {
+			f := &s.fields[i]
+			d.within(step{name: f.name, index: i}, f.shape, f.of(before), f.of(after), cmp.Or(f.rule, r))
+		}
+	case reflect.Array:
+		for i := range after.Len() {
+			d.within(step{index: i}, s.elem, before.Index(i), after.Index(i), r)
+		}
+	case reflect.Slice:
+		return d.diffSlice(s, before, after)
+	case reflect.Map:
+		if after.IsNil() {
+			return false
+		}
+		d.diffMap(s, before, after, r)
+	case reflect.Pointer:
+		if before.IsNil() || after.IsNil() {
+			return false
+		}
+		if !d.met(s, before, after) {
+			d.within(inward, s.elem, before.Elem(), after.Elem(), r)
+		}
+	case reflect.Interface:
+		if !sameDynamicType(before, after) || after.Elem().Type().Implements(reflect.TypeFor[error]()) {
+			return false
+		}
+		inner, old := held(before)
+		d.within(inward, inner, old, addressable(after.Elem()), r)
+	default:
+		return false
+	}
+	return true
+}
+
+func (d *differ) diffSlice(s *shape, before, after reflect.Value) bool {
+	if w := (walker{depth: d.depth}); after.IsNil() || !w.startsWith(s, after, before) {
+		return false
+	}
+	if n := before.Len(); after.Len() > n || before.IsNil() {
+		added := reflect.New(s.typ).Elem()
+		d.extend(s, added, after.Slice(n, after.Len()))
+		d.note(Change{op: opAppend, value: added})
+	}
+	return true
+}
+
+func (d *differ) diffMap(s *shape, before, after reflect.Value, r rule) {
+	if before.IsNil() && after.Len() == 0 {
+		d.note(Change{op: opCreate})
+	}
+	old, now := reflect.New(s.elem.typ).Elem(), reflect.New(s.elem.typ).Elem()
+	kept := 0
+	for _, key := range keys(s, after) {
+		had := before.MapIndex(key)
+		now.Set(after.MapIndex(key))
+		if old.SetZero(); had.IsValid() {
+			old.Set(had)
+			if kept++; identical(s.elem, old, now) {
+				continue
+			}
+		}
+		to := step{key: key.Interface(), entry: true}
+		// A new entry that is a list, a map or a sum is taken to have grown from
+		// nothing, so that two branches can both add to it.
+		grows := r == sum || !s.elem.whole && (s.elem.kind == reflect.Slice || s.elem.kind == reflect.Map) && !now.IsNil()
+		found := len(d.changes)
+		if had.IsValid() || grows {
+			d.within(to, s.elem, old, now, r)
+		}
+		if !had.IsValid() && len(d.changes) == found {
+			d.path = append(d.path, to)
+			d.noteNewEntry(s.elem, now, r)
+			d.path = d.path[:len(d.path)-1]
+		}
+	}
+	if kept == before.Len() {
+		return
+	}
+	for key := range before.Seq() {
+		if !after.MapIndex(key).IsValid() {
+			d.path = append(d.path, step{key: key.Interface(), entry: true})
+			d.note(Change{})
+			d.path = d.path[:len(d.path)-1]
+		}
+	}
+}
+
+func (d *differ) noteNewEntry(s *shape, v reflect.Value, r rule) {
+	if r == sum {
+		d.note(Change{op: opCreate}) // it is zero, and applying the path makes it
+	} else {
+		d.noteCopy(opSet, s, v)
+	}
+}
+
+// keys returns the keys of a map. They are sorted if two entries could lead to
+// one pointer, so that every branch finds that by the same path.
+func keys(s *shape, m reflect.Value) []reflect.Value {
+	all := m.MapKeys()
+	if !s.elem.flat {
+		slices.SortFunc(all, func(a, b reflect.Value) int {
+			switch {
+			case a.Kind() == reflect.String:
+				return cmp.Compare(a.String(), b.String())
+			case a.CanInt():
+				return cmp.Compare(a.Int(), b.Int())
+			}
+			return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b))
+		})
+	}
+	return all
+}
+
+func (d *differ) noteIncrease(before, after reflect.Value) {
+	by := addressable(after)
+	add(by, before, -1)
+	d.note(Change{op: opAdd, value: by})
+}
+
+// add adds sign times by to the number v.
+func add(v, by reflect.Value, sign int64) {
+	switch {
+	case v.CanInt():
+		v.SetInt(v.Int() + sign*by.Int())
+	case v.CanUint():
+		v.SetUint(v.Uint() + uint64(sign)*by.Uint())
+	case v.CanFloat():
+		v.SetFloat(v.Float() + float64(sign)*by.Float())
+	default:
+		combine := money.USD.Add
+		if sign < 0 {
+			combine = money.USD.Sub
+		}
+		total, err := combine(v.Interface().(money.USD), by.Interface().(money.USD))
+		if err != nil {
+			panic(failure{err})
+		}
+		v.Set(reflect.ValueOf(total))
+	}
+}

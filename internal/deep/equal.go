@@ -1,0 +1,92 @@
+package deep
+
+import (
+	"bytes"
+	"reflect"
+)
+
+// identical reports whether a and b are the same bits: the same numbers, and
+// the same references.
+func identical(s *shape, a, b reflect.Value) bool {
+	return bytes.Equal(s.memory(a.Addr().UnsafePointer(), 1), s.memory(b.Addr().UnsafePointer(), 1))
+}
+
+// equal differs from reflect.DeepEqual in that a copy always equals its
+// original, NaNs and functions included, and in leaving shared fields unread.
+func (w *walker) equal(s *shape, a, b reflect.Value) bool {
+	if identical(s, a, b) {
+		return true
+	}
+	w.descend()
+	defer func() { w.depth-- }()
+	switch s.kind {
+	case reflect.String:
+		return a.String() == b.String()
+	case reflect.Struct:
+		for i := range s.fields {
+			f := &s.fields[i]
+			if x, y := f.of(a), f.of(b); f.rule == shared && !identical(f.shape, x, y) || !w.equal(f.shape, x, y) {
+				return false
+			}
+		}
+		return true
+	case reflect.Array:
+		return w.startsWith(s, b, a)
+	case reflect.Slice:
+		return a.IsNil() == b.IsNil() && a.Len() == b.Len() && w.startsWith(s, b, a)
+	case reflect.Map:
+		return a.IsNil() == b.IsNil() && a.Len() == b.Len() && w.equalEntries(s, a, b)
+	case reflect.Pointer:
+		return !s.flat && !a.IsNil() && !b.IsNil() && (w.met(s, a, b) || w.equal(s.elem, a.Elem(), b.Elem()))
+	case reflect.Interface:
+		if s.flat || !sameDynamicType(a, b) {
+			return false
+		}
+		inner, x := held(a)
+		return w.equal(inner, x, addressable(b.Elem()))
+	default:
+		return false
+	}
+}
+
+func sameDynamicType(a, b reflect.Value) bool {
+	return !a.IsNil() && !b.IsNil() && a.Elem().Type() == b.Elem().Type()
+}
+
+// met reports whether this pair of pointers has come up before, and notes that it has.
+func (w *walker) met(s *shape, a, b reflect.Value) bool {
+	pair := [2]pointer{{a.UnsafePointer(), s.elem.typ}, {b.UnsafePointer(), s.elem.typ}}
+	if w.compared == nil {
+		w.compared = map[[2]pointer]bool{}
+	}
+	before := w.compared[pair]
+	w.compared[pair] = true
+	return before
+}
+
+// startsWith reports whether the slice or array v begins with the elements of prefix.
+func (w *walker) startsWith(s *shape, v, prefix reflect.Value) bool {
+	n := prefix.Len()
+	if n > v.Len() {
+		return false
+	}
+	if s.kind == reflect.Slice && bytes.Equal(s.elem.memory(v.UnsafePointer(), n), s.elem.memory(prefix.UnsafePointer(), n)) {
+		return true
+	}
+	for i := range n {
+		if !w.equal(s.elem, prefix.Index(i), v.Index(i)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *walker) equalEntries(s *shape, a, b reflect.Value) bool {
+	for key, value := range a.Seq2() {
+		other := b.MapIndex(key)
+		if !other.IsValid() || !w.equal(s.elem, addressable(value), addressable(other)) {
+			return false
+		}
+	}
+	return true
+}
