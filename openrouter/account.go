@@ -8,8 +8,8 @@ import (
 	"github.com/agentmesh/agentmesh/model"
 )
 
-// generationAttempts waits about 15 seconds for a record, at the default delays.
-const generationAttempts = 6
+// generationLookups waits about 15 seconds for a record, at the default delays.
+const generationLookups = 6
 
 // Generation is the service's record of one call.
 type Generation struct {
@@ -29,7 +29,7 @@ func (c *Client) Generation(ctx context.Context, id string) (Generation, error) 
 		return Generation{}, failure(model.ErrInvalidRequest, "the generation id is empty")
 	}
 	policy := c.cfg.Retry.start()
-	policy.also, policy.MaxAttempts = model.ErrNotFound, generationAttempts
+	policy.lookups = generationLookups - 1
 	doc, err := getUntil[struct {
 		Data *struct {
 			Model      string `json:"model"`

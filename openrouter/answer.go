@@ -29,10 +29,20 @@ func (c *completion) reset() {
 
 type choice struct {
 	Message            *content           `json:"message"`
-	Delta              content            `json:"delta"`
+	Delta              *content           `json:"delta"`
 	FinishReason       model.FinishReason `json:"finish_reason"`
 	NativeFinishReason string             `json:"native_finish_reason"`
 	Error              *wireError         `json:"error"`
+}
+
+// news returns what ch adds to the answer, and whether that is a whole message.
+// Some servers send both fields: an empty delta in a plain response, and the
+// message so far in each chunk.
+func (ch *choice) news(streamed bool) (c *content, whole bool) {
+	if ch.Message != nil && (!streamed || ch.Delta == nil) {
+		return ch.Message, true
+	}
+	return ch.Delta, false
 }
 
 type content struct {
@@ -96,7 +106,7 @@ type answer struct {
 }
 
 // add takes the next chunk, and returns the error that it reports.
-func (a *answer) add(c *completion) error {
+func (a *answer) add(c *completion, streamed bool) error {
 	a.outcome.ID = cmp.Or(c.ID, a.outcome.ID)
 	a.outcome.Model = cmp.Or(c.Model, a.outcome.Model)
 	a.outcome.Provider = cmp.Or(c.Provider, a.outcome.Provider)
@@ -107,9 +117,13 @@ func (a *answer) add(c *completion) error {
 	if len(c.Choices) > 0 {
 		ch := &c.Choices[0]
 		failed = cmp.Or(failed, ch.Error)
-		a.outcome.FinishReason = cmp.Or(ch.FinishReason, a.outcome.FinishReason)
+		if a.outcome.FinishReason != model.FinishError { // no later chunk undoes a failure
+			a.outcome.FinishReason = cmp.Or(ch.FinishReason, a.outcome.FinishReason)
+		}
 		a.outcome.NativeFinishReason = cmp.Or(ch.NativeFinishReason, a.outcome.NativeFinishReason)
-		live = a.addContent(cmp.Or(ch.Message, &ch.Delta), ch.Message != nil)
+		if said, whole := ch.news(streamed); said != nil {
+			live = a.addContent(said, whole)
+		}
 	}
 	if a.listener != nil && (live.Text != "" || live.Reasoning != "") {
 		a.delivered = true
@@ -128,8 +142,8 @@ func (a *answer) addUsage(u *wireUsage) { a.usage = cmp.Or(u, a.usage) }
 func (a *answer) addContent(c *content, whole bool) model.Delta {
 	a.refusal.WriteString(c.Refusal)
 	a.calls.add(c.ToolCalls, whole)
-	readable := a.reasoning.add(c.ReasoningDetails, whole)
-	live := model.Delta{Text: c.text(), Reasoning: cmp.Or(c.Reasoning, c.ReasoningContent, readable)}
+	a.reasoning.add(c.ReasoningDetails, whole)
+	live := model.Delta{Text: c.text(), Reasoning: cmp.Or(c.Reasoning, c.ReasoningContent)}
 
 	all := live
 	for _, note := range c.Annotations {
@@ -140,7 +154,7 @@ func (a *answer) addContent(c *content, whole bool) model.Delta {
 		}
 	}
 	for _, image := range c.Images {
-		if image.Image != nil {
+		if image.Image != nil && image.Image.URL != "" {
 			all.Parts = append(all.Parts, model.Image{Media: decodeMedia(image.Image.URL)})
 		}
 	}
@@ -152,8 +166,8 @@ func (a *answer) addContent(c *content, whole bool) model.Delta {
 // decodeMedia turns a data URL into bytes, and leaves any other a URL.
 func decodeMedia(url string) model.Media {
 	if rest, ok := strings.CutPrefix(url, "data:"); ok {
-		mime, encoded, found := strings.Cut(rest, ";base64,")
-		if data, err := base64.StdEncoding.DecodeString(encoded); found && err == nil {
+		mime, encoded, _ := strings.Cut(rest, ";base64,")
+		if data, err := base64.StdEncoding.DecodeString(encoded); err == nil && mime != "" && len(data) > 0 {
 			return model.Media{MIME: mime, Data: data}
 		}
 	}

@@ -44,7 +44,9 @@ func lastDelta(resp *model.Response) model.Delta {
 		switch p := part.(type) {
 		case model.Text:
 		case model.Reasoning:
-			last.Parts = append(last.Parts, model.Reasoning{Details: p.Details})
+			if p.Details != "" {
+				last.Parts = append(last.Parts, model.Reasoning{Details: p.Details})
+			}
 		default:
 			last.Parts = append(last.Parts, p)
 		}
@@ -88,12 +90,12 @@ func (c *Client) attempt(ctx context.Context, req model.Request, a *answer) (res
 		err = admitted.Settle(&resp, err)
 	}()
 	err = errAbandoned // stands if the listener panics
-	err = c.redact(c.exchange(ctx, &req, a))
+	err = c.exchange(ctx, &req, a)
 	if e, ok := errors.AsType[*model.Error](err); ok {
 		e.GenerationID = cmp.Or(e.GenerationID, a.outcome.ID)
 		e.Provider = cmp.Or(e.Provider, a.outcome.Provider)
 	}
-	return resp, err
+	return resp, c.redact(err)
 }
 
 func (c *Client) exchange(ctx context.Context, req *model.Request, a *answer) error {
@@ -133,18 +135,18 @@ func readWhole(r *reply, a *answer) error {
 		var outer struct {
 			Provider *completion `json:"provider"`
 		}
-		if wirejson.Unmarshal(text, &outer) != nil || outer.Provider == nil {
+		if wirejson.Unmarshal(text, &outer) != nil || outer.Provider == nil || len(outer.Provider.Choices) == 0 {
 			return malformed(err, string(text))
 		}
 		whole = *outer.Provider
 	}
-	return a.add(&whole)
+	return a.add(&whole, false)
 }
 
 func readEvents(r *reply, a *answer) error {
 	var chunk completion
 	var failed error
-	for event, err := range sse.Read(wholeLines{r}, &sse.ReadConfig{MaxEventSize: r.cfg.MaxResponseBytes}) {
+	for event, err := range sse.Read(&wholeEvents{Reader: r}, &sse.ReadConfig{MaxEventSize: r.cfg.MaxResponseBytes}) {
 		if err != nil {
 			return cmp.Or(failed, r.explain(err, model.ErrTruncated))
 		}
@@ -164,7 +166,7 @@ func readEvents(r *reply, a *answer) error {
 			continue
 		}
 		r.progress()
-		switch failed = a.add(&chunk); {
+		switch failed = a.add(&chunk, true); {
 		case errors.Is(failed, errAbandoned):
 			return failed
 		case failed != nil:

@@ -24,8 +24,11 @@ import (
 
 // Client calls OpenRouter. It is safe for concurrent use, and one serves a
 // whole program.
-type Client struct {
-	// cfg is behind a pointer so that printing a Client does not print the key.
+type Client struct{ *client }
+
+// client puts two pointers between a Client and its key. Package fmt follows
+// one when a verb does not fit, as with %s.
+type client struct {
 	cfg     *Config
 	base    *url.URL
 	chatURL string
@@ -40,7 +43,7 @@ func New(cfg Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{cfg: &cfg, base: base, chatURL: base.JoinPath("chat/completions").String()}
+	c := &Client{&client{cfg: &cfg, base: base, chatURL: base.JoinPath("chat/completions").String()}}
 
 	transport := cfg.Transport
 	if transport == nil {

@@ -213,9 +213,16 @@ func lost(e *model.Error) bool {
 		return e.Kind == model.ErrTimeout || e.Kind == model.ErrTruncated || e.Kind == model.ErrBadResponse
 	}
 	op, ok := errors.AsType[*net.OpError](e.Err)
-	_, untrusted := errors.AsType[*tls.CertificateVerificationError](e.Err)
-	neverSent := untrusted || ok && (op.Op == "dial" || op.Op == "proxyconnect")
+	neverSent := wrongPeer(e.Err) || ok && (op.Op == "dial" || op.Op == "proxyconnect")
 	return !neverSent
+}
+
+// wrongPeer reports whether the handshake failed in a way that only a change of
+// configuration can mend.
+func wrongPeer(err error) bool {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	return untrusted || notTLS || errors.Is(err, http.ErrSchemeMismatch)
 }
 
 // malformed reports a body that is not the JSON we asked for. It quotes the

@@ -62,10 +62,9 @@ type reasoningDetails struct {
 	entries []*reasoningEntry
 }
 
-// add takes the details of one chunk, and returns their readable text.
-func (r *reasoningDetails) add(fragments []json.RawMessage, whole bool) string {
+// add takes the details of one chunk.
+func (r *reasoningDetails) add(fragments []json.RawMessage, whole bool) {
 	r.present = r.present || fragments != nil
-	var readable strings.Builder
 	for _, raw := range fragments {
 		d := readDetail(raw)
 		if n := len(r.entries); whole || n == 0 || !d.continues(&r.entries[n-1].detail) {
@@ -75,9 +74,7 @@ func (r *reasoningDetails) add(fragments []json.RawMessage, whole bool) string {
 		e.ID, e.Index, e.Signature = cmp.Or(e.ID, d.ID), cmp.Or(e.Index, d.Index), cmp.Or(e.Signature, d.Signature)
 		e.text.WriteString(d.readable())
 		e.fragments = append(e.fragments, raw)
-		readable.WriteString(d.readable())
 	}
-	return readable.String()
 }
 
 func (r *reasoningDetails) parts() []model.Part {

@@ -1,9 +1,8 @@
 package openrouter
 
 import (
-	"bytes"
+	"bufio"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -49,6 +48,11 @@ func newReply(caller context.Context, cfg *Config, stream bool) *reply {
 }
 
 func (r *reply) Read(p []byte) (int, error) {
+	// The alarm need not ring if no single read has to wait.
+	if r.patience <= 0 {
+		r.cancel()
+		return 0, r.ctx.Err()
+	}
 	start := time.Now()
 	r.alarm.Reset(min(r.idle, r.patience))
 	n, err := r.body.Read(p)
@@ -95,7 +99,7 @@ func (r *reply) explain(err error, kind model.ErrorKind) error {
 		return fmt.Errorf("%s: %w", service, ended)
 	}
 	switch {
-	case errors.Is(err, errTooLarge):
+	case errors.Is(err, errTooLarge), errors.Is(err, bufio.ErrTooLong):
 		e := failure(model.ErrBadResponse, "the response is larger than %d bytes (Config.MaxResponseBytes)", r.cfg.MaxResponseBytes)
 		e.Retryable = false
 		return e
@@ -105,27 +109,40 @@ func (r *reply) explain(err error, kind model.ErrorKind) error {
 		return failure(model.ErrTimeout, "no answer for %v (Config.Timeout)", r.cfg.Timeout)
 	}
 	e := failure(kind, "%v", err)
-	e.Err = err
-	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
-		e.Retryable = false
-	}
+	e.Err, e.Retryable = err, !wrongPeer(err)
 	return e
 }
 
-// wholeLines reads on until it has a line's end or p is full. The event parser
-// scans an event anew after each read, which would otherwise take quadratic
-// time for one that holds a whole image.
-type wholeLines struct{ io.Reader }
+// wholeEvents reads on until it has an event's end or p is full. The event
+// parser scans an event anew after each read, which would otherwise take
+// quadratic time for one that holds a whole image.
+type wholeEvents struct {
+	io.Reader
+	last   byte
+	breaks int // line breaks since the last other byte
+}
 
-func (w wholeLines) Read(p []byte) (total int, err error) {
-	for total < len(p) && err == nil {
+func (w *wholeEvents) Read(p []byte) (total int, err error) {
+	for ended := false; !ended && total < len(p) && err == nil; {
 		var n int
 		n, err = w.Reader.Read(p[total:])
-		fresh := p[total : total+n]
+		ended = w.endsEvent(p[total : total+n])
 		total += n
-		if bytes.IndexByte(fresh, '\n') >= 0 || bytes.IndexByte(fresh, '\r') >= 0 {
-			break
-		}
 	}
 	return total, err
+}
+
+func (w *wholeEvents) endsEvent(fresh []byte) (ended bool) {
+	last, breaks := w.last, w.breaks
+	for _, b := range fresh {
+		if b != '\r' && b != '\n' {
+			breaks = 0
+		} else if b == '\r' || last != '\r' {
+			breaks++
+			ended = ended || breaks == 2
+		}
+		last = b
+	}
+	w.last, w.breaks = last, breaks
+	return ended
 }

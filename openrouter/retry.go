@@ -33,8 +33,8 @@ type Retry struct {
 // retrier is the policy's state for one call.
 type retrier struct {
 	Retry
-	// also is a kind of error to retry although it is not marked retryable.
-	also     model.ErrorKind
+	// lookups is how many more times to ask for what was not found.
+	lookups  int
 	attempts int
 	lost     int
 	delays   backoff.ExponentialBackOff
@@ -46,18 +46,24 @@ func (p Retry) start() retrier {
 	}}
 }
 
-// wait returns nil once it is time to try again after err. Otherwise it returns
-// the error that ends the call.
-func (r *retrier) wait(ctx context.Context, err error) error {
-	e, typed := errors.AsType[*model.Error](err)
-	if !typed || !e.Retryable && e.Kind != r.also {
-		return err
+// allows counts a failure, and reports whether another attempt may follow it.
+func (r *retrier) allows(e *model.Error) bool {
+	if e.Kind == model.ErrNotFound && r.lookups > 0 {
+		r.lookups--
+		return true
 	}
 	r.attempts++
 	if lost(e) {
 		r.lost++
 	}
-	if r.attempts >= r.MaxAttempts || r.lost > 1 || e.RetryAfter > r.MaxDelay {
+	return e.Retryable && r.attempts < r.MaxAttempts && r.lost <= 1
+}
+
+// wait returns nil once it is time to try again after err. Otherwise it returns
+// the error that ends the call.
+func (r *retrier) wait(ctx context.Context, err error) error {
+	e, typed := errors.AsType[*model.Error](err)
+	if !typed || !r.allows(e) || e.RetryAfter > r.MaxDelay {
 		return err
 	}
 	delay := max(min(r.delays.NextBackOff(), r.MaxDelay), e.RetryAfter)

@@ -44,7 +44,9 @@ func (c *Client) send(ctx context.Context, method, target string, body []byte, s
 		// Given a reader, resty does not copy the body.
 		req.SetBody(bytes.NewReader(body))
 	}
+	start := time.Now()
 	resp, err := req.Execute(method, target)
+	r.patience -= time.Since(start)
 	if err != nil {
 		defer r.close()
 		return nil, r.explain(err, model.ErrConnection)
@@ -66,12 +68,13 @@ func get[T any](ctx context.Context, c *Client, ref string) (T, error) {
 }
 
 func getUntil[T any](ctx context.Context, c *Client, ref string, policy retrier) (T, error) {
-	var value T
+	var none T
 	target, err := c.base.JoinPath("/").Parse(ref)
 	if err != nil || !c.sameOrigin(target) {
-		return value, c.redact(failure(model.ErrBadResponse, "refusing the link %q, which does not lead to %s", ref, c.base.Host))
+		return none, c.redact(failure(model.ErrBadResponse, "refusing the link %q, which does not lead to %s", ref, c.base.Host))
 	}
 	for {
+		var value T // anew, since a failed decoding leaves some of it behind
 		text, err := c.fetch(ctx, target.String())
 		if err == nil {
 			err = decodeDocument(text, &value)
@@ -80,7 +83,7 @@ func getUntil[T any](ctx context.Context, c *Client, ref string, policy retrier)
 			return value, nil
 		}
 		if err := policy.wait(ctx, c.redact(err)); err != nil {
-			return value, err
+			return none, err
 		}
 	}
 }
@@ -111,9 +114,10 @@ func (c *Client) sameOrigin(u *url.URL) bool {
 }
 
 // checkRedirect keeps the key and the prompt on the configured origin. Go by
-// itself would pass the key to another port or a subdomain.
+// itself would pass the key to another port or a subdomain, and after a 301
+// or 302 would send a GET with no prompt.
 func (c *Client) checkRedirect(next *http.Request, via []*http.Request) error {
-	if c.sameOrigin(next.URL) && len(via) <= maxRedirects {
+	if c.sameOrigin(next.URL) && next.Method == via[0].Method && len(via) <= maxRedirects {
 		return nil
 	}
 	return http.ErrUseLastResponse

@@ -1,9 +1,7 @@
 package openrouter
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -24,7 +22,33 @@ type partialCall struct {
 	index     int
 	id, name  string
 	arguments []byte
+	nesting   nesting
 }
+
+// nesting follows JSON as it arrives, so that no fragment is read twice.
+type nesting struct {
+	depth                     int
+	begun, inString, escaping bool
+}
+
+func (n *nesting) add(text string) {
+	for i := range len(text) {
+		switch b := text[i]; {
+		case n.escaping:
+			n.escaping = false
+		case b == '"':
+			n.inString = !n.inString
+		case n.inString:
+			n.escaping = b == '\\'
+		case b == '{':
+			n.depth, n.begun = n.depth+1, true
+		case b == '}':
+			n.depth--
+		}
+	}
+}
+
+func (n *nesting) closed() bool { return n.begun && n.depth == 0 }
 
 // toolCalls puts a turn's tool calls together from their fragments.
 type toolCalls struct {
@@ -43,8 +67,12 @@ type callKey struct {
 func (t *toolCalls) add(fragments []callFragment, whole bool) {
 	for i := range fragments {
 		f := &fragments[i]
-		call := &partialCall{}
+		if f.ID == "" && f.Function.Name == "" && f.Function.Arguments == "" {
+			continue // a placeholder must not become a call with no name
+		}
+		var call *partialCall
 		if whole {
+			call = &partialCall{}
 			t.list = append(t.list, call)
 		} else {
 			call = t.find(f)
@@ -52,6 +80,7 @@ func (t *toolCalls) add(fragments []callFragment, whole bool) {
 		call.id = cmp.Or(call.id, f.ID)
 		call.name = cmp.Or(call.name, f.Function.Name)
 		call.arguments = append(call.arguments, f.Function.Arguments...)
+		call.nesting.add(string(f.Function.Arguments))
 	}
 }
 
@@ -80,11 +109,11 @@ func (t *toolCalls) find(f *callFragment) *partialCall {
 // endsBefore reports whether f begins another call, although neither its index
 // nor its id says so.
 func (c *partialCall) endsBefore(f *callFragment) bool {
-	name, arguments := f.Function.Name, string(f.Function.Arguments)
+	name, arguments := f.Function.Name, strings.TrimSpace(string(f.Function.Arguments))
 	if name == "" || c.name == "" {
 		return false
 	}
-	return name != c.name || strings.HasPrefix(arguments, "{") && bytes.HasSuffix(c.arguments, []byte("}")) && json.Valid(c.arguments)
+	return name != c.name || c.nesting.closed() && strings.HasPrefix(arguments, "{")
 }
 
 func (t *toolCalls) parts() []model.Part {
