@@ -4,12 +4,9 @@ import (
 	"encoding"
 	"encoding/json"
 	"fmt"
-	"iter"
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/invopop/jsonschema"
 )
@@ -20,201 +17,178 @@ type form int
 const (
 	plainForm   form = iota // they may be absent
 	strictForm              // they may be null
-	lenientForm             // they may be either
+	lenientForm             // they may be either, and a nil slice or map may be null
 )
 
-// generator writes the schema of one type. It inlines everything but cycles,
-// because some models cope badly with references.
+// generator writes one form of the schema of one type. It inlines everything
+// but cycles, because some models cope badly with references.
+//
+// It walks the type itself, because the library's walk departs from
+// encoding/json on embedded fields and map keys, and never ends on some cycles.
 type generator struct {
-	root      reflect.Type
+	form      form
+	inside    []reflect.Type // the types that the walk is in
 	recursive []reflect.Type
-	reflector jsonschema.Reflector
 	open      bool // the schema has a map or an any, which strict mode cannot express
-}
-
-func newGenerator(t reflect.Type) (*generator, error) {
-	g := &generator{root: t}
-	g.reflector = jsonschema.Reflector{Anonymous: true, DoNotReference: true, Mapper: selfDecoding, Lookup: g.reference}
-	return g, g.survey(t, t.Name(), map[reflect.Type]bool{})
-}
-
-// survey finds the types that contain themselves, and refuses those that JSON
-// cannot hold. A type is in seen once it is met, and true while we are in it.
-func (g *generator) survey(t reflect.Type, path string, seen map[reflect.Type]bool) error {
-	if inside, met := seen[t]; met || selfDecoding(t) != nil {
-		if inside && !slices.Contains(g.recursive, t) {
-			g.recursive = append(g.recursive, t)
-		}
-		return nil
-	}
-	// Only a named type can close a cycle.
-	if t.Name() != "" {
-		seen[t] = true
-		defer func() { seen[t] = false }()
-	}
-	switch t.Kind() {
-	case reflect.Pointer, reflect.Slice, reflect.Array, reflect.Map:
-		return g.survey(t.Elem(), path, seen)
-	case reflect.Struct:
-		for name, field := range fields(t) {
-			if err := g.survey(field.Type, path+"."+name, seen); err != nil {
-				return err
-			}
-		}
-	case reflect.Chan, reflect.Func, reflect.Complex64, reflect.Complex128, reflect.UnsafePointer, reflect.Uintptr:
-		return fmt.Errorf("%s is a %v, which JSON cannot hold; tag the field `json:\"-\"`", path, t)
-	case reflect.Interface:
-		if t.NumMethod() > 0 {
-			return fmt.Errorf("%s is the interface %v, which JSON cannot be decoded into", path, t)
-		}
-	default:
-	}
-	return nil
-}
-
-// fields yields the fields of a struct that appear in JSON, by their names there.
-func fields(t reflect.Type) iter.Seq2[string, reflect.StructField] {
-	return func(yield func(string, reflect.StructField) bool) {
-		var closed []int // an embedded field whose own fields do not appear
-		for _, field := range reflect.VisibleFields(t) {
-			if closed != nil && len(field.Index) > len(closed) && slices.Equal(field.Index[:len(closed)], closed) {
-				continue
-			}
-			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			if field.Anonymous && name == "" && deref(field.Type).Kind() == reflect.Struct {
-				continue
-			}
-			if closed = field.Index; name == "" {
-				name = field.Name
-			}
-			if field.IsExported() && name != "-" && field.Tag.Get("jsonschema") != "-" && !yield(name, field) {
-				return
-			}
-		}
-	}
-}
-
-func deref(t reflect.Type) reflect.Type {
-	for t.Kind() == reflect.Pointer {
-		t = t.Elem()
-	}
-	return t
-}
-
-// describer is a type that gives its own schema.
-type describer interface{ JSONSchema() *jsonschema.Schema }
-
-// selfDecoding gives the schema of a type whose JSON its fields say nothing about.
-func selfDecoding(t reflect.Type) *jsonschema.Schema {
-	is := reflect.PointerTo(t).Implements
-	switch {
-	case is(reflect.TypeFor[describer]()):
-		// A copy, since we change what we get and the type may keep its own.
-		own, err := json.Marshal(reflect.New(t).Interface().(describer).JSONSchema())
-		var copied jsonschema.Schema
-		if err != nil || json.Unmarshal(own, &copied) != nil {
-			return nil
-		}
-		return &copied
-	case t == reflect.TypeFor[time.Time]():
-		return &jsonschema.Schema{Type: "string", Format: "date-time"}
-	case t == reflect.TypeFor[json.Number]():
-		return &jsonschema.Schema{Type: "number"}
-	case is(reflect.TypeFor[json.Unmarshaler]()):
-		return &jsonschema.Schema{}
-	case is(reflect.TypeFor[encoding.TextUnmarshaler]()):
-		return &jsonschema.Schema{Type: "string"}
-	}
-	return nil
-}
-
-func (g *generator) reference(t reflect.Type) jsonschema.ID {
-	if !slices.Contains(g.recursive, t) {
-		return jsonschema.EmptyID
-	}
-	return jsonschema.ID("#/$defs/" + g.definition(t))
-}
-
-// definition names a recursive type. Its number keeps namesakes apart.
-func (g *generator) definition(t reflect.Type) string {
-	return fmt.Sprint("type", slices.Index(g.recursive, t)+1)
+	err       error
 }
 
 // generate returns nil for a strict form that the type does not have.
-func (g *generator) generate(f form) (doc json.RawMessage, wrapped bool, err error) {
-	root := g.schemaOf(deref(g.root), f)
+func generate(t reflect.Type, f form) (doc json.RawMessage, wrapped bool, err error) {
+	g := &generator{form: f}
+	t = deref(t)
+	g.value(t, t.Name()) // finds the cycles, so that each is written only once below
+	root := g.inline(t, t.Name())
 	if wrapped = root.Type != "object"; wrapped {
 		value := root
-		root = &jsonschema.Schema{
-			Type: "object", Properties: jsonschema.NewProperties(),
-			Required: []string{"value"}, AdditionalProperties: jsonschema.FalseSchema,
-		}
+		root = closedObject()
 		root.Properties.Set("value", value)
+		root.Required = []string{"value"}
 	}
-	root.Definitions = jsonschema.Definitions{}
-	for _, t := range g.recursive {
-		root.Definitions[g.definition(t)] = g.schemaOf(t, f)
+	if len(g.recursive) > 0 {
+		root.Definitions = jsonschema.Definitions{}
 	}
-	if f == strictForm && g.open {
-		return nil, wrapped, nil
+	for i, t := range g.recursive {
+		root.Definitions[definition(i)] = g.inline(t, t.Name())
+	}
+	if g.err != nil || f == strictForm && g.open {
+		return nil, wrapped, g.err
 	}
 	doc, err = json.Marshal(root)
 	return doc, wrapped, err
 }
 
-func (g *generator) schemaOf(t reflect.Type, f form) *jsonschema.Schema {
-	s := g.reflector.ReflectFromType(t)
-	s.Version, s.ID, s.Definitions = "", "", nil
-	g.adjust(s, t, f)
+// definition names a recursive type by its number, which keeps namesakes apart.
+func definition(i int) string { return fmt.Sprint("type", i+1) }
+
+// value returns the schema of t, or a reference if t contains itself.
+func (g *generator) value(t reflect.Type, path string) *jsonschema.Schema {
+	t = deref(t)
+	// Only a named type can close a cycle.
+	if t.Name() != "" && slices.Contains(g.inside, t) && !slices.Contains(g.recursive, t) {
+		g.recursive = append(g.recursive, t)
+	}
+	if i := slices.Index(g.recursive, t); i >= 0 {
+		return &jsonschema.Schema{Ref: "#/$defs/" + definition(i)}
+	}
+	g.inside = append(g.inside, t)
+	defer func() { g.inside = g.inside[:len(g.inside)-1] }()
+	return g.inline(t, path)
+}
+
+func (g *generator) inline(t reflect.Type, path string) *jsonschema.Schema {
+	if s := selfDecoding(t); s != nil {
+		g.open = g.open || !slices.Contains([]string{"string", "number", "integer", "boolean"}, s.Type)
+		return s
+	}
+	switch kind := t.Kind(); {
+	case kind == reflect.Bool:
+		return &jsonschema.Schema{Type: "boolean"}
+	case kind == reflect.String:
+		return &jsonschema.Schema{Type: "string"}
+	case isInteger(kind):
+		return &jsonschema.Schema{Type: "integer"}
+	case kind == reflect.Float32 || kind == reflect.Float64:
+		return &jsonschema.Schema{Type: "number"}
+	case kind == reflect.Struct:
+		return g.object(t, path)
+	case kind == reflect.Map:
+		return g.dictionary(t, path)
+	case kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8 && selfDecoding(t.Elem()) == nil:
+		return &jsonschema.Schema{Type: "string", ContentEncoding: "base64"}
+	case kind == reflect.Slice:
+		return &jsonschema.Schema{Type: "array", Items: g.element(t.Elem(), path)}
+	case kind == reflect.Array:
+		n := uint64(t.Len())
+		return &jsonschema.Schema{Type: "array", Items: g.element(t.Elem(), path), MinItems: &n, MaxItems: &n}
+	case kind == reflect.Interface && t.NumMethod() == 0:
+		g.open = true
+		return anything()
+	}
+	return g.refuse(fmt.Errorf("%s is a %v, which JSON cannot be decoded into; change it or tag it `json:\"-\"`", path, t))
+}
+
+// element returns the schema of the items of a list or the values of a map. A
+// list of pointers is rarely meant to have holes, so the model is not offered null.
+func (g *generator) element(t reflect.Type, path string) *jsonschema.Schema {
+	s := g.value(t, path+"[]")
+	if g.form == lenientForm && (t.Kind() == reflect.Slice || t.Kind() == reflect.Map) {
+		return nullable(s)
+	}
 	return s
 }
 
-// adjust walks a schema beside its type, and settles what may be null.
-func (g *generator) adjust(s *jsonschema.Schema, t reflect.Type, f form) {
-	t = deref(t)
-	switch {
-	case s.Ref != "":
-	case s.Type == "" && len(s.AnyOf)+len(s.Enum) == 0:
-		g.open = true
-	case s.Items != nil && (t.Kind() == reflect.Slice || t.Kind() == reflect.Array):
-		g.adjust(s.Items, t.Elem(), f)
-	case s.Type == "object" && t.Kind() == reflect.Struct && s.Properties != nil:
-		g.adjustFields(s, t, f)
-	case s.Type == "object":
-		g.open = true
-		if values := s.AdditionalProperties; values != nil && values != jsonschema.FalseSchema && t.Kind() == reflect.Map {
-			g.adjust(values, t.Elem(), f)
+func (g *generator) dictionary(t reflect.Type, path string) *jsonschema.Schema {
+	g.open = true
+	s := &jsonschema.Schema{Type: "object", AdditionalProperties: g.element(t.Elem(), path)}
+	switch key := t.Key(); {
+	case key.Kind() == reflect.String || implements[encoding.TextUnmarshaler](key):
+	case isInteger(key.Kind()):
+		s.PropertyNames = &jsonschema.Schema{Pattern: "^-?[0-9]+$"}
+	default:
+		return g.refuse(fmt.Errorf("%s has keys of type %v, which JSON cannot be decoded into", path, key))
+	}
+	return s
+}
+
+func (g *generator) object(t reflect.Type, path string) *jsonschema.Schema {
+	s := closedObject()
+	list, err := fields(t)
+	if err != nil {
+		return g.refuse(fmt.Errorf("%s: %w", path, err))
+	}
+	for _, f := range list {
+		at := path + "." + f.name
+		property := g.value(f.Type, at)
+		if f.quoted {
+			property = &jsonschema.Schema{Type: "string"}
 		}
+		if property, err = f.annotate(property); err != nil {
+			return g.refuse(fmt.Errorf("%s: %w", at, err))
+		}
+		if g.mayBeNull(f, property) {
+			property = nullable(property)
+		}
+		s.Properties.Set(f.name, property)
+		if !f.optional || g.form == strictForm {
+			s.Required = append(s.Required, f.name)
+		}
+	}
+	return s
+}
+
+func (g *generator) mayBeNull(f field, s *jsonschema.Schema) bool {
+	switch kind := f.Type.Kind(); {
+	case f.nullable:
+		return true
+	case f.optional:
+		return g.form != plainForm
+	case kind == reflect.Slice || kind == reflect.Map:
+		// Go writes an empty one as null, which must not get round a minimum.
+		return g.form == lenientForm && s.MinItems == nil && s.MinLength == nil
+	default:
+		return kind == reflect.Pointer
 	}
 }
 
-func (g *generator) adjustFields(s *jsonschema.Schema, t reflect.Type, f form) {
-	for name, field := range fields(t) {
-		property, ok := s.Properties.Get(name)
-		if !ok {
-			continue
-		}
-		g.adjust(property, field.Type, f)
-		if slices.Contains(s.Required, name) {
-			if field.Type.Kind() == reflect.Pointer {
-				property = nullable(property)
-			}
-		} else if f != plainForm {
-			property = nullable(property)
-		}
-		s.Properties.Set(name, property)
+// refuse keeps the first fault, and returns a schema with which to walk on.
+func (g *generator) refuse(err error) *jsonschema.Schema {
+	if g.err == nil {
+		g.err = err
 	}
-	if f == strictForm {
-		s.Required = nil
-		for name := range s.Properties.KeysFromOldest() {
-			s.Required = append(s.Required, name)
-		}
-	}
+	return anything()
 }
+
+func closedObject() *jsonschema.Schema {
+	return &jsonschema.Schema{Type: "object", Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema}
+}
+
+// anything is written {} and not true, which is the same but less widely read.
+func anything() *jsonschema.Schema { return &jsonschema.Schema{Extras: map[string]any{}} }
 
 // nullable prefers a list of types to anyOf, which Gemini copes badly with.
 func nullable(s *jsonschema.Schema) *jsonschema.Schema {
-	if s.Type == "" {
+	if s.Type == "" || s.Const != nil || len(s.OneOf)+len(s.AnyOf) > 0 {
 		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{s, {Type: "null"}}}
 	}
 	extras := map[string]any{"type": []string{s.Type, "null"}}
@@ -224,4 +198,14 @@ func nullable(s *jsonschema.Schema) *jsonschema.Schema {
 		s.Enum = append(slices.Clip(s.Enum), nil)
 	}
 	return s
+}
+
+func isInteger(k reflect.Kind) bool { return reflect.Int <= k && k <= reflect.Uint64 }
+
+// deref stops short at a pointer that leads back to itself, which is then refused.
+func deref(t reflect.Type) reflect.Type {
+	for i := 0; t.Kind() == reflect.Pointer && i < MaxDepth; i++ {
+		t = t.Elem()
+	}
+	return t
 }

@@ -81,7 +81,7 @@ func notJSON(text string, err error) error {
 	if plain := json.Unmarshal([]byte(text), new(json.RawMessage)); plain != nil {
 		err = plain
 	}
-	return fmt.Errorf("not valid JSON: %w", err)
+	return errors.New(shorten("not valid JSON: " + err.Error()))
 }
 
 func collect(faults []string, e *jsonschema.ValidationError) []string {
@@ -98,10 +98,14 @@ func collect(faults []string, e *jsonschema.ValidationError) []string {
 	if len(e.InstanceLocation) > 0 {
 		fault = "at /" + strings.Join(e.InstanceLocation, "/") + ": " + fault
 	}
+	return append(faults, shorten(fault))
+}
+
+func shorten(fault string) string {
 	if half := maxFaultBytes / 2; len(fault) > maxFaultBytes {
-		fault = strings.ToValidUTF8(fault[:half]+"…"+fault[len(fault)-half:], "")
+		return strings.ToValidUTF8(fault[:half]+"…"+fault[len(fault)-half:], "")
 	}
-	return append(faults, fault)
+	return fault
 }
 
 func deeper(value any, levels int) bool {

@@ -2,8 +2,14 @@ package schema
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"math"
+	"math/big"
 	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
 	"sync"
 )
 
@@ -33,16 +39,17 @@ func For[T any]() (*Typed[T], error) {
 	return load.(func() (*Typed[T], error))()
 }
 
-func build[T any]() (*Typed[T], error) {
+func build[T any]() (typed *Typed[T], err error) {
 	t := reflect.TypeFor[T]()
-	g, err := newGenerator(t)
-	if err != nil {
-		return nil, fmt.Errorf("type %v has no JSON Schema: %w", t, err)
-	}
-	typed := &Typed[T]{}
+	defer func() {
+		if value := recover(); value != nil { // from a JSONSchema method
+			typed, err = nil, fmt.Errorf("type %v has no JSON Schema: panic: %v", t, value)
+		}
+	}()
+	typed = &Typed[T]{}
 	var lenient json.RawMessage
-	for form, doc := range map[form]*json.RawMessage{plainForm: &typed.JSON, strictForm: &typed.Strict, lenientForm: &lenient} {
-		if *doc, typed.wrapped, err = g.generate(form); err != nil {
+	for f, doc := range []*json.RawMessage{plainForm: &typed.JSON, strictForm: &typed.Strict, lenientForm: &lenient} {
+		if *doc, typed.wrapped, err = generate(t, form(f)); err != nil {
 			return nil, fmt.Errorf("type %v has no JSON Schema: %w", t, err)
 		}
 	}
@@ -65,9 +72,39 @@ func (t *Typed[T]) Decode(text string) (*T, string, error) {
 		}
 		text = string(wrapper.Value)
 	}
-	value := new(T)
-	if err := json.Unmarshal([]byte(text), value); err != nil {
-		return nil, "", err
+	value, err := unmarshal[T](text)
+	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {
+		// To JSON Schema 3.0 is an integer, and some models write theirs so.
+		text = stringOrNumber.ReplaceAllStringFunc(text, plainInteger)
+		value, err = unmarshal[T](text)
+	}
+	if e, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {
+		err = fmt.Errorf("at /%s: %s does not fit into %v", strings.ReplaceAll(e.Field, ".", "/"), e.Value, e.Type.Kind())
+	}
+	if err != nil {
+		return nil, "", errors.New(shorten(err.Error()))
 	}
 	return value, text, nil
+}
+
+func unmarshal[T any](text string) (*T, error) {
+	value := new(T)
+	return value, json.Unmarshal([]byte(text), value)
+}
+
+// Strings are matched only so that the digits within them are not.
+var stringOrNumber = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*`)
+
+// plainInteger writes a whole number without fraction or exponent, and leaves
+// any other token as it is.
+func plainInteger(token string) string {
+	// The bounds keep exact arithmetic away from numbers such as 1e-999999999.
+	rough, err := strconv.ParseFloat(token, 64)
+	if size := math.Abs(rough); err != nil || len(token) > 64 || size > math.MaxUint64 || size < 1 && strings.ContainsAny(token, "eE") {
+		return token
+	}
+	if exact, ok := new(big.Rat).SetString(token); ok && exact.IsInt() {
+		return exact.Num().String()
+	}
+	return token
 }
