@@ -2,8 +2,10 @@ package tool
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 )
 
@@ -13,18 +15,25 @@ import (
 // unless it is tagged omitempty or omitzero, and unknown fields are refused.
 // Tags describe and constrain a field:
 //
-//	Unit string `json:"unit,omitempty" jsonschema:"enum=C,enum=F" jsonschema_description:"The unit, C by default"`
+//	Unit string `json:"unit,omitempty" jsonschema:"enum=C,enum=F,description=The unit, C by default"`
 //
 // The model reads a string result as it is, and any other as JSON. Return a
 // [Result] to attach media or to end the run.
 func New[In, Out any](name, description string, fn func(context.Context, In) (Out, error)) Tool {
-	return &function[In, Out]{Spec{Name: name, Description: description, Parameters: SchemaOf[In]()}, fn}
+	return newFunction(name, description, SchemaOf[In](), fn)
 }
 
 // Raw is [New] with a JSON Schema of your own. The arguments reach fn validated
 // and otherwise as the model wrote them.
 func Raw[Out any](name, description string, schema []byte, fn func(context.Context, json.RawMessage) (Out, error)) Tool {
-	return &function[json.RawMessage, Out]{Spec{Name: name, Description: description, Parameters: ParseSchema(schema)}, fn}
+	return newFunction(name, description, ParseSchema(schema), fn)
+}
+
+func newFunction[In, Out any](name, description string, schema *Schema, fn func(context.Context, In) (Out, error)) Tool {
+	if fn == nil {
+		schema = &Schema{err: errors.New("its function is nil")}
+	}
+	return &function[In, Out]{Spec{Name: name, Description: description, Parameters: schema}, fn}
 }
 
 type function[In, Out any] struct {
@@ -48,6 +57,8 @@ func (f *function[In, Out]) Call(ctx context.Context, call Call) (Result, error)
 		return Result{Text: out}, nil
 	case Result:
 		return out, nil
+	case *Result:
+		return *cmp.Or(out, &Result{}), nil
 	}
 	var text bytes.Buffer
 	enc := json.NewEncoder(&text)

@@ -47,6 +47,9 @@ func (s Spec) Validate() error {
 	if s.Parameters != nil && s.Parameters.err != nil {
 		return fmt.Errorf("tool %q: %w", s.Name, s.Parameters.err)
 	}
+	if s.Parameters != nil && s.Parameters.decode == nil {
+		return fmt.Errorf("tool %q: make its schema with SchemaOf or ParseSchema", s.Name)
+	}
 	return nil
 }
 
