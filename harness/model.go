@@ -41,16 +41,12 @@ func Complete(ctx context.Context, chat model.Chat, req *model.Request) (model.R
 	resp.Message.Role = cmp.Or(resp.Message.Role, model.RoleAssistant)
 	resp.Message.Parts = callid.Unique(resp.Message.Parts)
 
-	// An answer after attempts that all failed came from elsewhere, as with a
-	// wrapper that fails over to another service.
-	if made, answered := scope.Attempts(); made && (answered || err != nil || resp.Usage == scope.Bill().Total()) {
-		return resp, whole.Settle(&model.Response{}, err)
+	rest := resp
+	rest.Usage = uncounted(scope, resp.Usage, err)
+	if made, _ := scope.Attempts(); !made {
+		resp.Usage = rest.Usage
 	}
-	resp.Usage.ModelCalls = max(resp.Usage.ModelCalls, 1)
-	if !resp.Usage.Cost.IsSet() {
-		resp.Usage.UnpricedCalls = resp.Usage.ModelCalls
-	}
-	return resp, whole.Settle(&resp, err)
+	return resp, whole.Settle(&rest, err)
 }
 
 func ask(scope *run.Scope, chat model.Chat, req *model.Request) (resp model.Response, err error) {

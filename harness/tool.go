@@ -11,7 +11,8 @@ import (
 
 // CallTool runs t through the gate of the run that ctx belongs to. A panic of
 // the tool is returned as a [*run.PanicError].
-func CallTool(ctx context.Context, t tool.Tool, call tool.Call) (tool.Result, error) {
+func CallTool(ctx context.Context, t tool.Tool, call tool.Call) (result tool.Result, err error) {
+	defer run.Recover(&err) // Spec is the tool's code too
 	name := t.Spec().Name
 	scope, err := run.Begin(ctx, run.Tool, name, run.Options{})
 	if err != nil {
@@ -24,7 +25,7 @@ func CallTool(ctx context.Context, t tool.Tool, call tool.Call) (tool.Result, er
 
 	event := run.Event{Kind: run.ToolStarted, Name: name, Call: model.ToolCall{ID: call.ID, Name: name, Arguments: call.Arguments}}
 	scope.Emit(event)
-	result, err := invoke(scope, t, call)
+	result, err = invoke(scope, t, call)
 	event.Kind, event.Text, event.Status = run.ToolFinished, result.Text, StatusOf(ctx, err)
 	event.Usage, event.Err = scope.Bill().Total(), err
 	scope.Emit(event)
