@@ -59,7 +59,7 @@ func DefaultPrompts() Prompts {
 			if _, crashed := errors.AsType[*run.PanicError](err); crashed {
 				return "Error: the tool crashed with a panic."
 			}
-			return "Error: " + err.Error()
+			return fmt.Sprint("Error: ", err) // fmt survives a nil pointer in err
 		},
 		ToolSkipped:     "Not run, because of the outcome of another call in this turn. Call it again if it is still needed.",
 		ToolInterrupted: "The run was interrupted before this call finished. It may or may not have taken effect.",

@@ -1,9 +1,11 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -36,6 +38,13 @@ func (s *step) endsRun() bool { return s.result.Final || errors.Is(s.err, tool.E
 // history whatever happens. If one is invalid then none runs: the model meant
 // them together, and would repeat those that had.
 func (j *job) callTools(calls []model.ToolCall) (answer string, final bool, err error) {
+	// Each call has a result from the start, which stands if a prompt panics.
+	first := len(j.history)
+	for _, call := range calls {
+		j.history = append(j.history, model.ToolMessage(model.ToolResult{
+			CallID: call.ID, Name: call.Name, Text: j.prompts.ToolInterrupted, Status: model.ToolInterrupted,
+		}))
+	}
 	steps := make([]step, len(calls))
 	valid := true
 	for i, call := range calls {
@@ -55,12 +64,14 @@ func (j *job) callTools(calls []model.ToolCall) (answer string, final bool, err 
 		case s.tool == nil && allWell && !final:
 			s.status, s.result.Text = model.ToolOK, j.prompts.AnswerReceived
 			answer, final = s.asked.Arguments, true
+		case j.isAnswerTool(s.asked.Name) && s.err != nil && !final:
+			answer, final = s.asked.Arguments, true // to be rejected, at the cost of a retry
 		case s.result.Final && !final:
 			answer, final = s.result.Text, true
 		case errors.Is(s.err, tool.ErrAborted) && err == nil:
 			err = fmt.Errorf("tool %q %w", s.asked.Name, s.err)
 		}
-		j.record(s)
+		j.history[first+i].Parts[0] = j.report(s)
 	}
 	if err == nil && !final {
 		err = ctxerr.Of(j.scope)
@@ -71,9 +82,8 @@ func (j *job) callTools(calls []model.ToolCall) (answer string, final bool, err 
 func (j *job) checkCall(asked model.ToolCall) step {
 	s := step{asked: asked, status: model.ToolSkipped}
 	if j.isAnswerTool(asked.Name) {
-		return s
-	}
-	if t, known := j.tools.byName[asked.Name]; known {
+		_, s.err = j.shape.decode(cmp.Or(strings.TrimSpace(asked.Arguments), "{}"))
+	} else if t, known := j.tools.byName[asked.Name]; known {
 		s.tool = t.Tool
 		s.call, s.err = t.schema.Check(tool.Call{ID: asked.ID, Arguments: asked.Arguments})
 	} else {
@@ -125,8 +135,8 @@ func (j *job) runStep(s *step) {
 	}
 }
 
-// record adds the step's result to the history.
-func (j *job) record(s *step) {
+// report returns what the model is told of the step.
+func (j *job) report(s *step) model.ToolResult {
 	result := model.ToolResult{CallID: s.asked.ID, Name: s.asked.Name, Status: s.status}
 	switch s.status {
 	case model.ToolOK:
@@ -140,14 +150,17 @@ func (j *job) record(s *step) {
 	case model.ToolInterrupted:
 		result.Text = j.prompts.ToolInterrupted
 	}
-	j.history = append(j.history, model.ToolMessage(result))
 	if !s.ran && s.status != model.ToolOK {
 		j.scope.Emit(run.Event{Kind: run.ToolFinished, Name: s.asked.Name, Call: s.asked, Status: s.status, Err: s.err})
 	}
+	return result
 }
 
 func (j *job) explainInvalid(s *step) string {
-	if s.tool != nil {
+	if _, crashed := errors.AsType[*run.PanicError](s.err); crashed {
+		return j.prompts.ToolFailed(s.err)
+	}
+	if !errors.Is(s.err, errUnknownTool) {
 		return j.prompts.InvalidArguments(s.err)
 	}
 	known := make([]string, len(j.req.Tools))

@@ -5,10 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/agentmesh/agentmesh/guardrail"
 	"github.com/agentmesh/agentmesh/internal/schema"
 	"github.com/agentmesh/agentmesh/model"
+	"github.com/agentmesh/agentmesh/tool"
 )
 
 // AnswerMode says how [RunAs] asks a model for a value.
@@ -71,6 +73,9 @@ func (j *job) askForShape() error {
 		if _, taken := j.tools.byName[name]; taken {
 			return fmt.Errorf("a tool is named %q, as the answer tool is; rename one (Prompts.AnswerTool)", name)
 		}
+		if err := (tool.Spec{Name: name}).Validate(); err != nil {
+			return fmt.Errorf("in Prompts.AnswerTool: %w", err)
+		}
 		// The tool is offered and not forced: forcing it would keep the model
 		// from its other tools, and on Anthropic silently drops reasoning.
 		j.req.Tools = slices.Concat(j.req.Tools, []model.ToolSpec{{Name: name, Description: j.prompts.AnswerToolDescription, Parameters: j.shape.plain}})
@@ -93,7 +98,7 @@ func (j *job) checkShape(d *draft) *guardrail.ViolationError {
 		return &guardrail.ViolationError{Guardrail: shapeGuardrail, Reason: j.prompts.AnswerMissing}
 	}
 	text := d.text
-	if d.byTool && text == "" {
+	if d.byTool && strings.TrimSpace(text) == "" {
 		text = "{}"
 	}
 	own, err := j.shape.decode(text)
