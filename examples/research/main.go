@@ -82,7 +82,8 @@ func research(ctx context.Context, question, folder string, stdout, stderr io.Wr
 	if err != nil {
 		return err
 	}
-	cfg, stop := demo.Config(stderr, standin.Reply)
+	// The notice about the stand-in goes with the report, also into a file.
+	cfg, stop := demo.Config(stdout, standin.Reply)
 	defer stop()
 
 	var pipeline *mesh.Pipeline[Report]

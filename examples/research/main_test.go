@@ -40,7 +40,7 @@ func folderWith(t *testing.T, text string) string {
 func TestAFullAnswerSkipsTheReview(t *testing.T) {
 	code, stdout, stderr := execute(t.Context(), []string{"How do I steep sencha?", tea})
 	require.Zero(t, code, stderr)
-	require.Contains(t, stderr, "a local stand-in answers")
+	require.Contains(t, stdout, "a local stand-in answers")
 	require.Contains(t, stderr, `search {"text":"How do I steep sencha?"}: brewing.md:5 and 1 more`)
 	require.NotContains(t, stderr, "> review")
 	require.Contains(t, stdout, "question:\n\n[brewing.md:5]\n> Steep sencha for one minute at 70 degrees.\n")

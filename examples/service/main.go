@@ -5,22 +5,26 @@
 //	curl localhost:8080/models
 //
 // With OPENROUTER_API_KEY set it uses OpenRouter, which is sent the passages
-// that the search finds. Without, it uses a local stand-in. Ctrl-C lets the
-// requests in progress finish.
+// that the search finds. Without, it uses a local stand-in. Ctrl-C gives the
+// requests in progress most of a minute to finish.
 package main
 
 import (
+	"context"
+	"errors"
 	"flag"
+	"fmt"
 	"os"
 	"time"
 
 	"go.uber.org/fx"
-	"go.uber.org/fx/fxevent"
 	"go.uber.org/zap"
 
 	"github.com/agentmesh/agentmesh/examples/internal/demo"
 	"github.com/agentmesh/agentmesh/examples/internal/standin"
 )
+
+const drainTimeout = time.Minute
 
 // Settings are what the command line says.
 type Settings struct {
@@ -34,18 +38,33 @@ func main() {
 	flag.StringVar(&settings.Folder, "folder", "docs", "the folder to search")
 	flag.Parse()
 
-	cfg, stop := demo.Config(os.Stderr, standin.Reply)
+	if err := serve(settings); err != nil {
+		fmt.Fprintln(os.Stderr, "service:", demo.Clean(err.Error()))
+		os.Exit(1)
+	}
+}
+
+// serve runs the application until it gets a signal to stop.
+func serve(settings Settings) error {
+	log, err := zap.NewProduction(zap.WithCaller(false), zap.AddStacktrace(zap.PanicLevel))
+	if err != nil {
+		return err
+	}
+	cfg, stop := demo.Config(os.Stdout, standin.Reply)
 	defer stop()
-	fx.New(
-		App(cfg),
-		Server,
-		fx.Supply(settings),
-		fx.Provide(func() (*zap.Logger, error) { return zap.NewProduction(zap.AddStacktrace(zap.PanicLevel)) }),
-		fx.WithLogger(func(log *zap.Logger) fxevent.Logger {
-			events := &fxevent.ZapLogger{Logger: log}
-			events.UseLogLevel(zap.DebugLevel)
-			return events
-		}),
-		fx.StopTimeout(runTimeout+time.Minute),
-	).Run()
+
+	app := fx.New(App(cfg), Server, fx.Supply(settings, log), fx.NopLogger)
+	if err := app.Start(context.Background()); err != nil {
+		return err
+	}
+	signal := <-app.Wait()
+	log.Info("stopping")
+
+	ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
+	defer cancel()
+	err = app.Stop(ctx)
+	if err == nil && signal.ExitCode != 0 {
+		err = errors.New("the server failed")
+	}
+	return err
 }

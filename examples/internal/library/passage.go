@@ -14,7 +14,7 @@ func split(file, text string) []Hit {
 	for line := 1; text != ""; {
 		piece := text[:passageEnd(text)]
 		if body := strings.TrimSpace(piece); body != "" {
-			blank := piece[:strings.Index(piece, body)]
+			blank, _, _ := strings.Cut(piece, body)
 			passages = append(passages, Hit{File: file, Line: line + strings.Count(blank, "\n"), Text: body})
 		}
 		line += strings.Count(piece, "\n")
