@@ -1,0 +1,36 @@
+// Package demo holds what the example programs share.
+package demo
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode"
+
+	"github.com/agentmesh/agentmesh/openrouter"
+	"github.com/agentmesh/agentmesh/openrouter/openroutertest"
+)
+
+// Config returns the configuration for OpenRouter if OPENROUTER_API_KEY is set.
+// If not, it says so on out and starts the local stand-in, which answers with
+// reply. Call stop when done.
+func Config(out io.Writer, reply func(openroutertest.Request) openroutertest.Reply) (cfg openrouter.Config, stop func()) {
+	if key := os.Getenv("OPENROUTER_API_KEY"); key != "" {
+		return openrouter.Config{APIKey: key, DefaultModel: "openai/gpt-5-mini"}, func() {}
+	}
+	fmt.Fprintln(out, "OPENROUTER_API_KEY is not set, so a local stand-in answers. No model is asked, and the costs are not real.")
+	server := openroutertest.NewServer()
+	server.Handle(reply)
+	return server.Config(), server.Close
+}
+
+// Clean removes from outside text the control codes that a terminal would obey.
+func Clean(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
+			return -1
+		}
+		return r
+	}, text)
+}
