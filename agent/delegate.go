@@ -34,7 +34,7 @@ func (a *Agent) delegateTools() []tool.Tool {
 		tools[i] = tool.New(name, a.prompts.Delegate(delegate.name, delegate.cfg), func(ctx context.Context, d delegation) (string, error) {
 			res, err := delegate.Run(ctx, Task{Description: d.Task})
 			return res.Output, err
-		})
+		}, tool.WithEffects(tool.Read)) // the delegate's own tools answer for theirs
 	}
 	return tools
 }

@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
@@ -26,22 +27,35 @@ type vertex[S any] struct {
 	node Node[S]
 	site site.Site
 
+	policy   *policy // nil if the node has no options
+	recovery bool
+	fallback int // the recovery node, if there is one
+	merge    *extraDecl[S]
+	undo     func(context.Context, S) error
+
 	exit    *exitDecl[S]
 	targets []int // the indexes of exit.targets
+	// rejoin is the first vertex that every way on from here passes. It is set
+	// only in pipelines that fork or skip.
+	rejoin int
+	fork   *fork // nil unless the exit forks
 }
+
+func (v *vertex[S]) collects() bool { return v.merge != nil || v.policy != nil && v.policy.collector }
 
 // compiler turns declarations into vertices, and notes every fault on the way.
 type compiler[S any] struct {
-	name     string
-	vertices []vertex[S]
-	index    map[string]int
-	faults   []error
+	name         string
+	vertices     []vertex[S]
+	index        map[string]int
+	forks, skips bool
+	faults       []error
 }
 
 // Compile checks the graph and returns it as a pipeline. Its error lists every
 // fault. Changing the graph afterwards does not change the pipeline.
 func (g *Graph[S]) Compile(name string, options ...Option) (*Pipeline[S], error) {
-	p := &Pipeline[S]{name: name, settings: settings{maxSteps: defaultMaxSteps}}
+	p := &Pipeline[S]{name: name, settings: settings{maxSteps: defaultMaxSteps, concurrency: defaultConcurrency, undoTimeout: defaultUndoTimeout}}
 	for _, option := range slices.Concat(g.options, options) {
 		option(&p.settings)
 	}
@@ -52,13 +66,25 @@ func (g *Graph[S]) Compile(name string, options ...Option) (*Pipeline[S], error)
 	if p.maxSteps < 1 {
 		c.fault("WithMaxSteps(%d) lets no node run", p.maxSteps)
 	}
-	c.addNodes(g.nodes)
+	if p.concurrency < 1 {
+		c.fault("WithMaxConcurrency(%d) lets no node run", p.concurrency)
+	}
+	if p.undoTimeout <= 0 {
+		c.fault("WithUndoTimeout(%v) lets no undo run", p.undoTimeout)
+	}
+	c.addNodes(g.nodes, p.nodeDefaults)
 	c.addExits(g.exits)
+	c.addExtras(g.extras)
+	c.linkFallbacks()
 	c.checkPaths()
+	if len(c.faults) == 0 {
+		c.planForks()
+	}
+	p.states = c.checkState()
 	if len(c.faults) > 0 {
 		return nil, errors.Join(c.faults...)
 	}
-	p.vertices = c.vertices
+	p.vertices, p.forks = c.vertices, c.forks
 	return p, nil
 }
 
@@ -66,7 +92,7 @@ func (c *compiler[S]) fault(format string, args ...any) {
 	c.faults = append(c.faults, fmt.Errorf("pipeline %q: %s", c.name, fmt.Sprintf(format, args...)))
 }
 
-func (c *compiler[S]) addNodes(nodes []nodeDecl[S]) {
+func (c *compiler[S]) addNodes(nodes []nodeDecl[S], defaults []NodeOption) {
 	c.vertices = append(make([]vertex[S], 0, firstNode+len(nodes)), vertex[S]{name: Start}, vertex[S]{name: End})
 	c.index = make(map[string]int, firstNode+len(nodes))
 	c.index[Start], c.index[End] = startIndex, endIndex
@@ -81,8 +107,13 @@ func (c *compiler[S]) addNodes(nodes []nodeDecl[S]) {
 		case isNil(n.node):
 			c.fault("node %q is nil (%s)", n.name, n.site)
 		}
+		policy, err := newPolicy(defaults, n.options)
+		if err != nil {
+			c.fault("node %q (%s): %v", n.name, n.site, err)
+		}
+		c.skips = c.skips || policy != nil && policy.onError == SkipDependents
 		c.index[n.name] = len(c.vertices)
-		c.vertices = append(c.vertices, vertex[S]{name: n.name, node: n.node, site: n.site})
+		c.vertices = append(c.vertices, vertex[S]{name: n.name, node: n.node, site: n.site, policy: policy, recovery: n.recovery})
 	}
 }
 
@@ -113,6 +144,8 @@ func (c *compiler[S]) resolveTarget(e *exitDecl[S], target string) int {
 		c.fault("edge from %q to undeclared node %q (%s)%s", e.from, target, e.site, c.hint(target))
 	case to == startIndex:
 		c.fault("edge from %q to Start (%s); to loop, lead it to the first node", e.from, e.site)
+	case c.vertices[to].recovery:
+		c.fault("edge from %q to the recovery node %q (%s), which runs only by FallbackTo", e.from, target, e.site)
 	default:
 		return to
 	}
@@ -120,9 +153,13 @@ func (c *compiler[S]) resolveTarget(e *exitDecl[S], target string) int {
 }
 
 func (c *compiler[S]) attach(e *exitDecl[S], targets []int) {
-	if e.kind == conditionalExit && (e.choose == nil || len(targets) == 0) {
+	if e.kind.chooses() && (e.choose == nil && e.chooseMany == nil || len(targets) == 0) {
 		c.fault("the conditional edge from %q (%s) needs a function, and after it every target that it may choose", e.from, e.site)
-		targets = append(targets, endIndex)
+	} else if len(targets) == 0 {
+		c.fault("the fork from %q (%s) has no targets", e.from, e.site)
+	}
+	if len(targets) == 0 {
+		targets = []int{endIndex}
 	}
 	from, declared := c.index[e.from]
 	v := &c.vertices[from]
@@ -133,13 +170,16 @@ func (c *compiler[S]) attach(e *exitDecl[S], targets []int) {
 	case from == endIndex:
 		c.fault("edge from End (%s); nothing runs after End", e.site)
 		return
+	case v.recovery:
+		c.fault("edge from the recovery node %q (%s); a run goes on along the edges of the node that it stood in for", e.from, e.site)
+		return
 	case v.exit == nil:
-		v.exit, v.targets = e, targets
+		v.exit, v.targets, v.fork = e, targets, c.newFork(e)
 		return
 	case from == startIndex:
-		c.fault("two initial nodes: Start leads to %q (%s) and to %q (%s); to choose, use AddConditionalEdge", v.exit.targets, v.exit.site, e.targets, e.site)
+		c.fault("two initial nodes: Start leads to %q (%s) and to %q (%s); to run both use AddFork, to choose use AddConditionalEdge", v.exit.targets, v.exit.site, e.targets, e.site)
 	default:
-		c.fault("node %q has two ways out, to %q (%s) and to %q (%s); to choose, use AddConditionalEdge", v.name, v.exit.targets, v.exit.site, e.targets, e.site)
+		c.fault("node %q has two ways out, to %q (%s) and to %q (%s); to run both use AddFork, to choose use AddConditionalEdge", v.name, v.exit.targets, v.exit.site, e.targets, e.site)
 	}
 	v.targets = append(v.targets, targets...)
 }

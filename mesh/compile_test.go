@@ -37,7 +37,7 @@ func TestCompileReportsEveryFaultAtOnce(t *testing.T) {
 		`duplicate node "write" (@); it is first declared at @`,
 		`a node cannot be named "(end)" (@)`,
 		`node "nothing" is nil (@)`,
-		`two initial nodes: Start leads to ["write"] (@) and to ["ping"] (@); to choose, use AddConditionalEdge`,
+		`two initial nodes: Start leads to ["write"] (@) and to ["ping"] (@); to run both use AddFork, to choose use AddConditionalEdge`,
 		`edge from "write" to undeclared node "reveiw" (@); did you mean "review"?`,
 		`edge from End (@); nothing runs after End`,
 		`edge from "wirte" to Start (@); to loop, lead it to the first node`,

@@ -1,6 +1,11 @@
 package mesh
 
-import "fmt"
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+)
 
 // Error is a failed run. It wraps the cause.
 type Error struct {
@@ -28,3 +33,40 @@ type StepLimitError struct{ Limit int }
 func (e *StepLimitError) Error() string {
 	return fmt.Sprintf("step limit: already visited %d times; if the loop is meant to go on, raise mesh.WithMaxSteps", e.Limit)
 }
+
+// ConflictError is the cause of a run in which two parallel nodes wrote to one
+// place, even if both wrote the same value.
+type ConflictError struct {
+	// Field is such as Scores["a"].Total, and empty for the state as a whole.
+	Field string
+	Nodes [2]string
+}
+
+// Error names the field and both nodes.
+func (e *ConflictError) Error() string {
+	return fmt.Sprintf(`nodes %q and %q run in parallel and both wrote %s; give each its own field or map key, `+
+		`tag the field mesh:"sum" or mesh:"replace", or use AddMerge`, e.Nodes[0], e.Nodes[1], cmp.Or(e.Field, "the state"))
+}
+
+// TimeoutError is the cause of an attempt that outlasted its [Timeout]. It
+// matches context.DeadlineExceeded.
+type TimeoutError struct{ Limit time.Duration }
+
+// Error names the limit.
+func (e *TimeoutError) Error() string { return fmt.Sprintf("timed out after %v", e.Limit) }
+
+// Unwrap returns context.DeadlineExceeded.
+func (e *TimeoutError) Unwrap() error { return context.DeadlineExceeded }
+
+// UndoError is an undo that failed. It is joined to the error that called for it.
+type UndoError struct {
+	// Path is that of the node, as in events.
+	Path string
+	Err  error
+}
+
+// Error names the node and the cause.
+func (e *UndoError) Error() string { return fmt.Sprintf("undoing %q failed: %v", e.Path, e.Err) }
+
+// Unwrap returns the cause.
+func (e *UndoError) Unwrap() error { return e.Err }

@@ -1,20 +1,43 @@
 package mesh
 
-import "github.com/agentmesh/agentmesh/run"
+import (
+	"time"
 
-const defaultMaxSteps = 100
+	"github.com/agentmesh/agentmesh/run"
+)
+
+const (
+	defaultMaxSteps    = 100
+	defaultConcurrency = 32
+	defaultUndoTimeout = 5 * time.Minute
+)
 
 // Option configures a pipeline as it is compiled.
 type Option func(*settings)
 
 type settings struct {
-	maxSteps int
-	host     *run.Host
+	maxSteps     int
+	concurrency  int
+	undoTimeout  time.Duration
+	nodeDefaults []NodeOption
+	host         *run.Host
 }
 
 // WithMaxSteps sets how often one run may visit any one node. It bounds loops,
 // and leaves long chains alone. The default is 100.
 func WithMaxSteps(n int) Option { return func(s *settings) { s.maxSteps = n } }
+
+// WithMaxConcurrency sets how many nodes of one run may work at once. The
+// default is 32.
+func WithMaxConcurrency(n int) Option { return func(s *settings) { s.concurrency = n } }
+
+// WithUndoTimeout sets how long each undo may take. The default is 5 minutes.
+func WithUndoTimeout(d time.Duration) Option { return func(s *settings) { s.undoTimeout = d } }
+
+// WithNodeDefaults applies options to every node, before the node's own.
+func WithNodeDefaults(options ...NodeOption) Option {
+	return func(s *settings) { s.nodeDefaults = append(s.nodeDefaults, options...) }
+}
 
 // WithHost has host watch and drain the pipeline's runs. Package fxmodule sets it.
 func WithHost(host *run.Host) Option { return func(s *settings) { s.host = host } }

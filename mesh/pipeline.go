@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 
+	"github.com/agentmesh/agentmesh/internal/deep"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -13,6 +14,8 @@ type Pipeline[S any] struct {
 	settings
 	name     string
 	vertices []vertex[S]
+	forks    bool
+	states   deep.Type[S] // usable only if something needs copies
 }
 
 // Result is what came of a run.
@@ -23,7 +26,11 @@ type Result[S any] struct {
 	// down by agent and model.
 	Usage model.Usage
 	Bill  run.Bill
-	RunID string
+	// Failures lists the nodes that failed or were skipped, in declared order,
+	// and after them the items of maps and the nodes of inner pipelines that did.
+	// A run whose error modes carried it past them has no error.
+	Failures []Failure
+	RunID    string
 }
 
 // Name returns the name that the pipeline was compiled under.
@@ -33,15 +40,25 @@ func (p *Pipeline[S]) Name() string { return p.name }
 // nothing along a chain. Beside an error, the result holds what was done and
 // spent so far.
 func (p *Pipeline[S]) Run(ctx context.Context, state S, options ...RunOption) (res Result[S], err error) {
-	res.State = state
-	scope, err := run.Begin(ctx, run.Pipeline, p.name, p.runOptions(options))
-	if err != nil {
-		return res, &Error{Pipeline: p.name, Err: err}
+	x := &execution[S]{Pipeline: p, state: state, visits: make([]int32, len(p.vertices))}
+	if p.forks {
+		ctx, x.cancel = context.WithCancel(ctx)
+		defer x.cancel()
 	}
-	defer func() { scope.End(err) }()
+	x.frame.open(ctx)
+	if x.scope, err = run.Begin(&x.frame, run.Pipeline, p.name, p.runOptions(options)); err != nil {
+		return Result[S]{State: state}, &Error{Pipeline: p.name, Err: err}
+	}
+	defer func() { x.scope.End(err) }()
 
-	res.State, err = p.walk(scope, state)
-	res.RunID, res.Bill = scope.ID(), scope.Bill()
+	res.State, err = x.execute()
+	res.Failures = x.report()
+	if err == nil {
+		x.frame.commit(res.Failures)
+	} else {
+		err = x.frame.rollBack(err)
+	}
+	res.RunID, res.Bill = x.scope.ID(), x.scope.Bill()
 	res.Usage = res.Bill.Total()
 	return res, err
 }

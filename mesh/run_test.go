@@ -134,7 +134,8 @@ func TestStream(t *testing.T) {
 	}
 	require.Equal(t, []string{
 		"1 pipeline_started p 0", "2 node_started p/work 0", "3 model_called p/work 0.01", "4 node_finished p/work 0.01",
-		"5 node_started p/check 0", "6 node_finished p/check 0", "7 pipeline_finished p 0.01", "8 done  0.01", "{[check] 1}",
+		"5 node_started p/check 0", "6 node_finished p/check 0", "7 routed p/check 0", "8 pipeline_finished p 0.01",
+		"9 done  0.01", "{[check] 1}",
 	}, got)
 }
 

@@ -1,61 +1,143 @@
 package mesh
 
 import (
-	"fmt"
-	"slices"
+	"context"
+	"errors"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
-	"github.com/agentmesh/agentmesh/internal/suggest"
 	"github.com/agentmesh/agentmesh/run"
 )
 
-// walk follows the edges from Start to End, on the caller's goroutine.
-func (p *Pipeline[S]) walk(scope *run.Scope, state S) (S, error) {
-	visits := make([]int, len(p.vertices))
-	for at := startIndex; at != endIndex; {
-		v := &p.vertices[at]
-		if visits[at]++; visits[at] > p.maxSteps {
-			return state, &Error{p.name, v.name, &StepLimitError{p.maxSteps}}
-		}
-		var err error
-		if at != startIndex {
-			err = v.visit(scope, &state)
-		}
+// walk moves t from node to node until it ends, fails, forks, or must wait for
+// other tokens.
+func (x *execution[S]) walk(t *token[S]) {
+	for t.at != endIndex {
+		at, err := x.visit(t)
+		onward := false
 		if err == nil {
-			at, err = v.next(state)
+			at = t.at
+			onward, err = x.leave(t)
 		}
 		if err != nil {
-			return state, &Error{p.name, v.name, err}
+			x.stop(t, at, err)
+		}
+		if !onward {
+			return
 		}
 	}
-	return state, nil
+	x.outcome = t.state // every other token has been joined into this one
 }
 
-// visit runs the node, and replaces the state only if it succeeds.
-func (v *vertex[S]) visit(scope *run.Scope, state *S) (err error) {
-	ctx := scope.Enter(run.Node, v.name)
-	defer func() { ctx.End(err) }()
-	if err := ctxerr.Of(ctx); err != nil {
+// visit runs the node that t is at, and deals with its failure. If the run must
+// stop, it returns the vertex to blame.
+func (x *execution[S]) visit(t *token[S]) (at int, err error) {
+	at = t.at
+	v := &x.vertices[at]
+	if err := ctxerr.Of(x.scope.Context); err != nil || at == startIndex {
+		return at, err
+	}
+	if t.skipping != nil && !v.collects() {
+		x.note(t, at, t.skipping.Err, true)
+		x.scope.Emit(run.Event{Kind: run.NodeSkipped, Path: v.name, Name: v.name, Err: t.skipping.Err})
+		return at, nil
+	}
+	t.skipping = nil
+	if x.visits[at]++; int(x.visits[at]) > x.maxSteps {
+		return at, &StepLimitError{x.maxSteps}
+	}
+
+	before := len(t.failures)
+	for {
+		if err = x.call(t, v); err == nil {
+			for _, f := range t.failures[before:] {
+				f.RecoveredBy = v.name
+			}
+			return at, nil
+		}
+		if stopping(x.scope, err) {
+			return at, err
+		}
+		failure := x.note(t, at, err, false)
+		switch mode := v.policy.mode(); {
+		case mode == Stop || x.scope.Err() != nil:
+			return at, err
+		case mode == Isolate:
+			return at, nil
+		case mode == SkipDependents:
+			t.skipping = failure
+			return at, nil
+		}
+		at = v.fallback
+		v = &x.vertices[at]
+	}
+}
+
+// stopping reports whether err only says that the work was told to stop.
+func stopping(ctx context.Context, err error) bool {
+	return ctx.Err() != nil && errors.Is(err, ctx.Err())
+}
+
+// call runs v on the token's state, and changes the token only if it succeeds.
+func (x *execution[S]) call(t *token[S], v *vertex[S]) (err error) {
+	scope := x.scope.Enter(run.Node, v.name)
+	defer func() { scope.End(err) }()
+	var ctx context.Context = scope
+	if len(t.failures) > 0 {
+		ctx = context.WithValue(ctx, upstreamKey{}, t.failures)
+	}
+
+	next := t.state
+	err = v.policy.try(ctx, func(ctx context.Context) error {
+		if err := ctxerr.Of(ctx); err != nil {
+			return err
+		}
+		if t.opened != nil || v.policy.discardsWrites() {
+			next = new(S)
+			if err := x.states.Copy(next, t.state); err != nil {
+				return err
+			}
+		}
+		out, err := v.node.Run(ctx, *next)
+		if err != nil {
+			return err
+		}
+		if next == t.state && (v.policy != nil || v.undo != nil) {
+			next = new(S) // the attempt can still fail
+		}
+		if *next = out; v.undo != nil {
+			return x.keepUndo(ctx, v, next)
+		}
+		return nil
+	})
+	if err != nil {
 		return err
 	}
-	defer run.Recover(&err)
-	next, err := v.node.Run(ctx, *state)
-	if err == nil {
-		*state = next
-	}
-	return err
+	return x.advance(t, v.name, next)
 }
 
-func (v *vertex[S]) next(state S) (to int, err error) {
-	if v.exit.kind == plainExit {
-		return v.targets[0], nil
+// advance gives t the state that a node made.
+func (x *execution[S]) advance(t *token[S], node string, next *S) error {
+	if t.opened != nil {
+		changes, err := x.states.Diff(t.state, next)
+		if err != nil {
+			return err
+		}
+		if len(changes) > 0 {
+			t.trail = t.trail.then(&write{node, changes})
+		}
 	}
-	defer run.Recover(&err)
-	chosen := v.exit.choose(state)
-	i := slices.Index(v.exit.targets, chosen)
-	if i < 0 {
-		return 0, fmt.Errorf("its edge (%s) chose %q, which is not among its targets %q%s",
-			v.exit.site, chosen, v.exit.targets, suggest.Hint(chosen, slices.Values(v.exit.targets)))
+	t.state = next
+	return nil
+}
+
+// keepUndo keeps a copy of the state for the undo, since later nodes own it.
+func (x *execution[S]) keepUndo(ctx context.Context, v *vertex[S], state *S) error {
+	kept := new(*state)
+	frameOf(ctx).add([]undo{{x.scope, v.name, x.undoTimeout, func(ctx context.Context) error { return v.undo(ctx, *kept) }}}, nil)
+	copied := new(S)
+	err := x.states.Copy(copied, state)
+	if err == nil {
+		kept = copied
 	}
-	return v.targets[i], nil
+	return err
 }

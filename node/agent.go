@@ -1,7 +1,8 @@
 // Package node has ready-made nodes for a mesh.Graph.
 //
 // [Agent] and [AgentAs] put an agent to work on a state of your own, and
-// [TextAgent] on the ready state [Text].
+// [TextAgent] on the ready state [Text]. [Map] works through many items,
+// [Pipeline] runs one pipeline inside another, and [Tool] offers one to a model.
 package node
 
 import (

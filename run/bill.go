@@ -48,7 +48,9 @@ func (b Bill) by(key func(Line) string) map[string]model.Usage {
 // ledger is what has passed the gate within one scope.
 type ledger struct {
 	bill     Bill
-	answered bool // some attempt succeeded
+	tried    bool   // some attempt was made
+	answered bool   // some attempt succeeded
+	wrote    string // the first tool that did what must not be done twice
 }
 
 func (l *ledger) add(line Line) {
@@ -80,19 +82,34 @@ func (s *Scope) Bill() Bill {
 func (s *Scope) Attempts() (made, answered bool) {
 	s.env.run.mu.Lock()
 	defer s.env.run.mu.Unlock()
-	return s.ledger != nil, s.ledger != nil && s.ledger.answered
+	return s.ledger != nil && s.ledger.tried, s.ledger != nil && s.ledger.answered
 }
 
-// charge enters line in the ledger of s and of every scope around it.
-func (s *Scope) charge(line Line, answered bool) {
+// NoteWrite records that a tool has done, or may have done, what must not be
+// done twice.
+func (s *Scope) NoteWrite(tool string) {
+	s.enter(func(l *ledger) { l.wrote = cmp.Or(l.wrote, tool) })
+}
+
+// Wrote returns the first tool of [Scope.NoteWrite] within s, or "".
+func (s *Scope) Wrote() string {
+	s.env.run.mu.Lock()
+	defer s.env.run.mu.Unlock()
+	if s.ledger == nil {
+		return ""
+	}
+	return s.ledger.wrote
+}
+
+// enter makes an entry in the ledger of s and of every scope around it.
+func (s *Scope) enter(entry func(*ledger)) {
 	s.env.run.mu.Lock()
 	defer s.env.run.mu.Unlock()
 	for ; s != nil; s = s.parent {
 		if s.ledger == nil {
 			s.ledger = &ledger{}
 		}
-		s.ledger.add(line)
-		s.ledger.answered = s.ledger.answered || answered
+		entry(s.ledger)
 	}
 }
 
@@ -110,7 +127,10 @@ type attempt struct {
 
 func (a *attempt) Settle(resp *model.Response, err error) error {
 	line := Line{a.scope.agent(), cmp.Or(resp.Model, a.asked), resp.Usage}
-	a.scope.charge(line, err == nil)
+	a.scope.enter(func(l *ledger) {
+		l.add(line)
+		l.tried, l.answered = true, l.answered || err == nil
+	})
 	if a.scope.Watched() && resp.Usage.ModelCalls > 0 {
 		a.scope.Emit(Event{Kind: ModelCalled, Name: line.Model, GenerationID: resp.ID, Usage: resp.Usage, Err: err})
 	}

@@ -1,6 +1,10 @@
 package run
 
-import "github.com/agentmesh/agentmesh/model"
+import (
+	"time"
+
+	"github.com/agentmesh/agentmesh/model"
+)
 
 // EventKind says what happened. New kinds may be added: ignore those that you
 // do not know.
@@ -15,6 +19,22 @@ const (
 	NodeFinished     EventKind = "node_finished"
 	AgentStarted     EventKind = "agent_started"
 	AgentFinished    EventKind = "agent_finished"
+
+	// Routed has the Targets that a fork or a conditional edge leads to.
+	Routed EventKind = "routed"
+	// Retrying says that a node or an item will be tried again after Delay. It
+	// has the Err and the number of the Attempt that failed.
+	Retrying EventKind = "retrying"
+	// NodeSkipped has the Err of the node that this one depended on.
+	NodeSkipped EventKind = "node_skipped"
+	// ItemStarted and ItemFinished have the Index of an item of a map, and the
+	// Count of all its items.
+	ItemStarted  EventKind = "item_started"
+	ItemFinished EventKind = "item_finished"
+	// ValuesSent says that a step of a flow sent Count values to its Targets.
+	ValuesSent   EventKind = "values_sent"
+	UndoStarted  EventKind = "undo_started"
+	UndoFinished EventKind = "undo_finished"
 
 	// ToolStarted has the Call.
 	ToolStarted EventKind = "tool_started"
@@ -55,6 +75,10 @@ type Event struct {
 	Call         model.ToolCall
 	Status       model.ToolStatus
 	GenerationID string
+	Targets      []string
+	Attempt      int
+	Delay        time.Duration
+	Index, Count int
 	Usage        model.Usage
 	Err          error
 
@@ -68,7 +92,8 @@ func (s *Scope) Watched() bool { return s.env.stream != nil || s.env.host != nil
 func (s *Scope) Streamed() bool { return s.env.stream != nil }
 
 // Emit fills in where e happened, and delivers it to the streams and the host
-// around s. It returns once they have taken it.
+// around s. It returns once they have taken it. A Path in e is taken as
+// relative to s.
 func (s *Scope) Emit(e Event) {
 	if s.Watched() {
 		s.emit(&e)
@@ -76,7 +101,7 @@ func (s *Scope) Emit(e Event) {
 }
 
 func (s *Scope) emit(e *Event) {
-	e.RunID, e.Path, e.Agent = s.ID(), s.Path(), s.agent()
+	e.RunID, e.Path, e.Agent = s.ID(), s.pathTo(e.Path), s.agent()
 	if host := s.env.host; host != nil && e.Kind != TextDelta && e.Kind != ReasoningDelta {
 		host.observe(s, e)
 	}
@@ -92,13 +117,13 @@ const (
 	finished
 )
 
-// edges are the events that a scope emits by itself. A tool's are left to the
-// caller, which knows the call.
+// edges are the events that a scope emits by itself. Those of a tool or an
+// item are left to the caller, which knows more about it.
 var edges = [...][2]EventKind{
 	Pipeline: {PipelineStarted, PipelineFinished},
 	Node:     {NodeStarted, NodeFinished},
 	Agent:    {AgentStarted, AgentFinished},
-	Tool:     {},
+	Undo:     {UndoStarted, UndoFinished},
 }
 
 func (s *Scope) emitEdge(at edge, err error) {

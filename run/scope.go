@@ -32,6 +32,10 @@ const (
 	Node
 	Agent
 	Tool
+	// Item is one item of a map.
+	Item
+	// Undo is the compensation of a node.
+	Undo
 )
 
 // Scope is one piece of work within a run, and the context for that work. It
@@ -163,8 +167,24 @@ func (s *Scope) Value(key any) any {
 // ID returns the id of the run.
 func (s *Scope) ID() string { return s.env.run.id }
 
+// Name returns the name of the innermost scope that has one.
+func (s *Scope) Name() string {
+	for s.kind == Group && s.parent != nil {
+		s = s.parent
+	}
+	return s.name
+}
+
 // Path says where in the run s is, such as "research/write/Writer".
-func (s *Scope) Path() string { return string(s.appendPath(make([]byte, 0, 128))) }
+func (s *Scope) Path() string { return s.pathTo("") }
+
+func (s *Scope) pathTo(child string) string {
+	path := s.appendPath(make([]byte, 0, 128))
+	if child != "" {
+		path = append(append(path, '/'), child...)
+	}
+	return string(path)
+}
 
 func (s *Scope) appendPath(path []byte) []byte {
 	if s.parent != nil {

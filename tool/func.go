@@ -19,21 +19,25 @@ import (
 //
 // The model reads a string result as it is, and any other as JSON. Return a
 // [Result] to attach media or to end the run.
-func New[In, Out any](name, description string, fn func(context.Context, In) (Out, error)) Tool {
-	return newFunction(name, description, SchemaOf[In](), fn)
+func New[In, Out any](name, description string, fn func(context.Context, In) (Out, error), options ...Option) Tool {
+	return newFunction(name, description, SchemaOf[In](), fn, options)
 }
 
 // Raw is [New] with a JSON Schema of your own. The arguments reach fn validated
 // and otherwise as the model wrote them.
-func Raw[Out any](name, description string, schema []byte, fn func(context.Context, json.RawMessage) (Out, error)) Tool {
-	return newFunction(name, description, ParseSchema(schema), fn)
+func Raw[Out any](name, description string, schema []byte, fn func(context.Context, json.RawMessage) (Out, error), options ...Option) Tool {
+	return newFunction(name, description, ParseSchema(schema), fn, options)
 }
 
-func newFunction[In, Out any](name, description string, schema *Schema, fn func(context.Context, In) (Out, error)) Tool {
+func newFunction[In, Out any](name, description string, schema *Schema, fn func(context.Context, In) (Out, error), options []Option) Tool {
 	if fn == nil {
 		schema = &Schema{err: errors.New("its function is nil")}
 	}
-	return &function[In, Out]{Spec{Name: name, Description: description, Parameters: schema}, fn}
+	f := &function[In, Out]{Spec{Name: name, Description: description, Parameters: schema}, fn}
+	for _, option := range options {
+		option(&f.spec)
+	}
+	return f
 }
 
 type function[In, Out any] struct {

@@ -34,6 +34,11 @@ type Spec struct {
 	Description string
 	// Parameters describes the arguments. Nil means none.
 	Parameters *Schema
+
+	// Effects says what the tool does. A node is not retried once a tool that
+	// writes has run in it, unless that tool is Idempotent.
+	Effects    Effects
+	Idempotent bool
 }
 
 var validName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)

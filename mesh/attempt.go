@@ -1,0 +1,141 @@
+package mesh
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/model"
+	"github.com/agentmesh/agentmesh/run"
+)
+
+var errGoexit = errors.New("its goroutine exited, as by runtime.Goexit or a test's Fatal")
+
+// try does the work of a node or an item, as often as the policy allows.
+func (p *policy) try(ctx context.Context, work func(context.Context) error) (err error) {
+	defer run.Recover(&err)
+	if p == nil {
+		return work(ctx)
+	}
+	scope, r := run.From(ctx), &p.retry
+	delays := backoff.ExponentialBackOff{InitialInterval: r.InitialDelay, MaxInterval: r.MaxDelay, Multiplier: 2, RandomizationFactor: 0.25}
+	for n := 1; ; n++ {
+		err := p.attempt(ctx, n, work)
+		if err == nil || n >= r.MaxAttempts || ctx.Err() != nil || !r.admits(err) {
+			return err
+		}
+		if tool := scope.Wrote(); tool != "" && !r.RepeatWrites {
+			return fmt.Errorf("%w (not retried, because tool %q has made a change that a retry could repeat; "+
+				"declare the tool read-only or idempotent, or set RetryPolicy.RepeatWrites)", err, tool)
+		}
+		delay := min(delays.NextBackOff(), r.MaxDelay)
+		if failed, ok := errors.AsType[*model.Error](err); ok {
+			if delay = max(delay, failed.RetryAfter); delay > r.MaxDelay {
+				return err
+			}
+		}
+		scope.Emit(run.Event{Kind: run.Retrying, Name: scope.Name(), Attempt: n, Delay: delay, Err: err})
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+			return fmt.Errorf("%w (not retried: %w)", err, ctxerr.Of(ctx))
+		}
+	}
+}
+
+func (r *RetryPolicy) admits(err error) bool {
+	_, timedOut := errors.AsType[*TimeoutError](err)
+	_, leftBehind := errors.AsType[*UndoError](err)
+	if leftBehind || errors.Is(err, context.Canceled) && !timedOut {
+		return false
+	}
+	chosen := len(r.Errors) == 0 || slices.ContainsFunc(r.Errors, func(target error) bool { return errors.Is(err, target) })
+	return chosen && (!r.OnlyTransient || IsTransient(err)) && (r.If == nil || r.If(err))
+}
+
+// attempt has a frame of its own, so that what completed inside an attempt that
+// fails is undone with it.
+func (p *policy) attempt(ctx context.Context, n int, work func(context.Context) error) error {
+	f := &frame{attempt: true}
+	f.open(ctx)
+	if err := p.hooked(f, n, p.hooks, work); err != nil {
+		return f.rollBack(err)
+	}
+	f.commit(f.tolerated())
+	return nil
+}
+
+func (p *policy) hooked(ctx context.Context, n int, hooks []AttemptHook, work func(context.Context) error) (err error) {
+	defer run.Recover(&err)
+	if len(hooks) == 0 {
+		return p.timed(ctx, work)
+	}
+	inner, release, err := hooks[0](ctx, Attempt{run.From(ctx).Path(), n})
+	if err != nil {
+		return fmt.Errorf("attempt hook: %w", err)
+	}
+	if inner == nil {
+		inner = ctx
+	}
+	if release != nil {
+		defer func() {
+			if failed := release(err); failed != nil && !errors.Is(err, failed) {
+				err = errors.Join(err, fmt.Errorf("attempt hook: release: %w", failed))
+			}
+		}()
+	}
+	err = errGoexit // stands if the next line never returns
+	err = p.hooked(inner, n, hooks[1:], work)
+	return err
+}
+
+func (p *policy) timed(ctx context.Context, work func(context.Context) error) error {
+	if p.timeout == 0 {
+		return work(ctx)
+	}
+	late := &TimeoutError{p.timeout}
+	limited, cancel := context.WithTimeoutCause(ctx, p.timeout, late)
+	defer cancel()
+	err := work(limited)
+	switch {
+	case !errors.Is(context.Cause(limited), late), errors.Is(err, late):
+		return err
+	case err == nil:
+		return late
+	}
+	return fmt.Errorf("%w: %w", late, err)
+}
+
+// IsTransient reports whether err may be gone on the next try: a model's error
+// that is retryable, a timeout, or an error wrapped by [Transient].
+func IsTransient(err error) bool {
+	if _, marked := errors.AsType[transientError](err); marked {
+		return true
+	}
+	if failed, ok := errors.AsType[*model.Error](err); ok {
+		return failed.Retryable
+	}
+	timeout, ok := errors.AsType[interface {
+		error
+		Timeout() bool
+	}](err)
+	return ok && timeout.Timeout()
+}
+
+// Transient marks err as one that may be gone on the next try. It returns nil
+// for nil.
+func Transient(err error) error {
+	if err == nil {
+		return nil
+	}
+	return transientError{err}
+}
+
+type transientError struct{ error }
+
+func (e transientError) Unwrap() error { return e.error }

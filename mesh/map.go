@@ -1,0 +1,156 @@
+package mesh
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/deep"
+	"github.com/agentmesh/agentmesh/model"
+	"github.com/agentmesh/agentmesh/run"
+)
+
+// ErrNotRun is the error of the items that a [Map] never came to.
+var ErrNotRun = errors.New("not run, because the map had stopped")
+
+// Item is what came of one item of a [Map].
+type Item[Out any] struct {
+	// Value is the zero value if Err is set.
+	Value Out
+	Err   error
+	// Usage is what the item spent, failed attempts included.
+	Usage model.Usage
+}
+
+// Map calls fn for each of items, at most concurrency at once (0 means 32), and
+// returns what came of each in the order of items. Call it inside a node, where
+// each item gets its own path, events and cost; node.Map makes a node of it.
+//
+// The options apply to each item. By default the first failure stops the map,
+// and is its error. With OnError(Isolate) the others go on, and the failure is
+// in the item and in the run's [Result.Failures].
+//
+// fn owns its item, and must not change anything that the items share.
+func Map[In, Out any](ctx context.Context, items []In, concurrency int, fn func(context.Context, In) (Out, error), options ...NodeOption) ([]Item[Out], error) {
+	m := &mapping[In, Out]{items: items, fn: fn}
+	if err := m.configure(concurrency, options); err != nil {
+		return nil, fmt.Errorf("mesh.Map: %w", err)
+	}
+	m.results = make([]Item[Out], len(items))
+	for i := range m.results {
+		m.results[i].Err = ErrNotRun
+	}
+	ctx, m.cancel = context.WithCancel(ctx)
+	defer m.cancel()
+	var err error
+	if m.scope, err = run.Begin(ctx, run.Group, "", run.Options{}); err != nil {
+		return m.results, err
+	}
+	defer m.scope.End(nil)
+
+	var workers sync.WaitGroup
+	for range min(cmp.Or(concurrency, defaultConcurrency), len(items)) {
+		workers.Go(m.work)
+	}
+	workers.Wait()
+	frameOf(ctx).add(nil, m.failures())
+	return m.results, m.err
+}
+
+type mapping[In, Out any] struct {
+	items   []In
+	fn      func(context.Context, In) (Out, error)
+	policy  *policy
+	copies  deep.Type[In]
+	scope   *run.Scope
+	cancel  context.CancelFunc
+	results []Item[Out]
+
+	taken   atomic.Int64
+	stopped sync.Once
+	err     error
+}
+
+func (m *mapping[In, Out]) configure(concurrency int, options []NodeOption) (err error) {
+	if m.policy, err = newPolicy(nil, options); err != nil {
+		return err
+	}
+	switch {
+	case concurrency < 0:
+		return errors.New("the concurrency is negative")
+	case m.policy.mode() > Isolate:
+		return errors.New("the error mode of items is Stop or Isolate")
+	case m.retries():
+		if m.copies, err = deep.For[In](); err != nil {
+			return fmt.Errorf("a retry needs copies of the item, but %w", err)
+		}
+	}
+	return nil
+}
+
+func (m *mapping[In, Out]) retries() bool { return m.policy != nil && m.policy.retry.MaxAttempts > 1 }
+
+func (m *mapping[In, Out]) work() {
+	i := 0
+	defer func() {
+		if i < len(m.items) && m.scope.Err() == nil {
+			m.stop(i, errGoexit)
+		}
+	}()
+	for i = m.take(); i < len(m.items); i = m.take() {
+		if err := ctxerr.Of(m.scope); err != nil {
+			m.stop(i, err)
+			return
+		}
+		if err := m.do(i); err != nil && (m.policy.mode() == Stop || m.scope.Err() != nil) {
+			m.stop(i, err)
+		}
+	}
+}
+
+func (m *mapping[In, Out]) take() int { return int(m.taken.Add(1)) - 1 }
+
+func (m *mapping[In, Out]) stop(i int, err error) {
+	m.stopped.Do(func() { m.err = fmt.Errorf("item %d: %w", i, err) })
+	m.cancel()
+}
+
+func (m *mapping[In, Out]) do(i int) error {
+	scope := m.scope.Enter(run.Item, strconv.Itoa(i))
+	defer scope.End(nil)
+	scope.Emit(run.Event{Kind: run.ItemStarted, Name: scope.Name(), Index: i, Count: len(m.items)})
+
+	var out Out
+	err := m.policy.try(scope, func(ctx context.Context) (err error) {
+		item := &m.items[i]
+		if m.retries() {
+			item = new(In)
+			err = m.copies.Copy(item, &m.items[i])
+		}
+		if err = cmp.Or(err, ctxerr.Of(ctx)); err == nil {
+			out, err = m.fn(ctx, *item)
+		}
+		return err
+	})
+	result := Item[Out]{Err: err, Usage: scope.Bill().Total()}
+	if err == nil {
+		result.Value = out
+	}
+	m.results[i] = result
+	scope.Emit(run.Event{Kind: run.ItemFinished, Name: scope.Name(), Index: i, Count: len(m.items), Usage: result.Usage, Err: err})
+	return err
+}
+
+func (m *mapping[In, Out]) failures() (failures []Failure) {
+	for i := range m.results {
+		if err := m.results[i].Err; err != nil && !errors.Is(err, ErrNotRun) && !stopping(m.scope, err) {
+			failures = append(failures, Failure{Node: m.scope.Name(), Path: m.scope.Path() + "/" + strconv.Itoa(i), Err: err})
+		}
+	}
+	return failures
+}

@@ -1,0 +1,99 @@
+package mesh
+
+import (
+	"fmt"
+	"iter"
+	"strings"
+	"unicode"
+)
+
+// arrow is an edge in a picture.
+type arrow struct {
+	from, to int
+	kind     exitKind
+	fallback bool
+}
+
+func (p *Pipeline[S]) arrows() iter.Seq[arrow] {
+	return func(yield func(arrow) bool) {
+		for from := range p.vertices {
+			v := &p.vertices[from]
+			for _, to := range v.targets {
+				if !yield(arrow{from: from, to: to, kind: v.exit.kind}) {
+					return
+				}
+			}
+			if v.fallback != 0 && !yield(arrow{from: from, to: v.fallback, fallback: true}) {
+				return
+			}
+		}
+	}
+}
+
+// Mermaid draws the pipeline as a Mermaid flowchart. Forks are thick, choices
+// dotted, and fallbacks labelled.
+func (p *Pipeline[S]) Mermaid() string {
+	var b strings.Builder
+	b.WriteString("flowchart TD\n    n0([Start])\n    n1([End])\n")
+	for i := firstNode; i < len(p.vertices); i++ {
+		shape := `    n%d["%s"]` + "\n"
+		if p.vertices[i].recovery {
+			shape = `    n%d{{"%s"}}` + "\n"
+		}
+		fmt.Fprintf(&b, shape, i, escape(p.vertices[i].name, "#%d;"))
+	}
+	links := [...]string{plainExit: "-->", conditionalExit: "-.->", forkExit: "==>", conditionalForkExit: "-. fork .->"}
+	for a := range p.arrows() {
+		link := links[a.kind]
+		if a.fallback {
+			link = "-. on error .->"
+		}
+		fmt.Fprintf(&b, "    n%d %s n%d\n", a.from, link, a.to)
+	}
+	return b.String()
+}
+
+// DOT draws the pipeline for Graphviz. Forks are thick, choices dashed, and
+// fallbacks labelled.
+func (p *Pipeline[S]) DOT() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, "digraph \"%s\" {\n    node [shape=box];\n", escape(p.name, "&#%d;"))
+	b.WriteString("    n0 [label=\"Start\", shape=oval];\n    n1 [label=\"End\", shape=oval];\n")
+	for i := firstNode; i < len(p.vertices); i++ {
+		shape := ""
+		if p.vertices[i].recovery {
+			shape = ", shape=hexagon"
+		}
+		fmt.Fprintf(&b, "    n%d [label=\"%s\"%s];\n", i, escape(p.vertices[i].name, "&#%d;"), shape)
+	}
+	styles := [...]string{conditionalExit: " [style=dashed]", forkExit: " [penwidth=2]", conditionalForkExit: " [style=dashed, penwidth=2]"}
+	for a := range p.arrows() {
+		style := styles[a.kind]
+		if a.fallback {
+			style = ` [style=dotted, label="on error"]`
+		}
+		fmt.Fprintf(&b, "    n%d -> n%d%s;\n", a.from, a.to, style)
+	}
+	b.WriteString("}\n")
+	return b.String()
+}
+
+// escape writes as an entity every character that could mean something to a
+// diagram's parser, so that a name stays text. Graphviz gives a backslash a
+// meaning even then, so there it is doubled.
+func escape(name, entity string) string {
+	var b strings.Builder
+	for _, r := range name {
+		switch {
+		case unicode.IsControl(r):
+			b.WriteByte(' ')
+		case r == '\\' && entity[0] == '&':
+			b.WriteString(`\\`)
+		case unicode.IsLetter(r) || unicode.IsDigit(r) || r == ' ' || r == '-' || r == '_' && entity[0] == '&':
+			b.WriteRune(r)
+		default:
+			fmt.Fprintf(&b, entity, r)
+		}
+	}
+	return b.String()
+}

@@ -1,0 +1,74 @@
+package mesh
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/agentmesh/agentmesh/internal/deep"
+)
+
+// write is what one visit of a node changed in the state.
+type write struct {
+	node    string
+	changes []deep.Change
+}
+
+// mark is the latest step of a token's trail: a write that its state includes,
+// or the start of a branch. Trails share their past and so form a tree, in
+// which two tokens part at the fork that parted them.
+type mark struct {
+	parent *mark
+	depth  int
+	branch int // among the targets of a fork
+	write  *write
+}
+
+func (m *mark) then(w *write) *mark { return &mark{parent: m, depth: m.depth + 1, write: w} }
+
+// at returns the mark of this trail at a lesser depth.
+func (m *mark) at(depth int) *mark {
+	for m.depth > depth {
+		m = m.parent
+	}
+	return m
+}
+
+// part returns the first marks in which two trails differ. If one is the past
+// of the other, both are the last mark of that one.
+func part(a, b *mark) (*mark, *mark) {
+	a, b = a.at(b.depth), b.at(a.depth)
+	for a.parent != b.parent {
+		a, b = a.parent, b.parent
+	}
+	return a, b
+}
+
+// declaredOrder sorts tokens as the targets of their forks were declared.
+func declaredOrder[S any](a, b *token[S]) int {
+	x, y := part(a.trail, b.trail)
+	return cmp.Compare(x.branch, y.branch)
+}
+
+// commonPast returns the last mark that all tokens share.
+func commonPast[S any](tokens []*token[S]) *mark {
+	common := tokens[0].trail
+	for _, t := range tokens[1:] {
+		a, b := part(common, t.trail)
+		if common = a; a != b {
+			common = a.parent
+		}
+	}
+	return common
+}
+
+// since fills buffer with the writes of this trail after the mark past, oldest first.
+func (m *mark) since(past *mark, buffer []*write) []*write {
+	buffer = buffer[:0]
+	for ; m != past; m = m.parent {
+		if m.write != nil {
+			buffer = append(buffer, m.write)
+		}
+	}
+	slices.Reverse(buffer)
+	return buffer
+}
