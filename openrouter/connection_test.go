@@ -131,14 +131,16 @@ func TestLeavingAStreamHangsUpAndIsCounted(t *testing.T) {
 	require.NoError(t, err)
 	defer scope.End(nil)
 
-	for range client.Stream(scope, hi) {
+	for _, err := range client.Stream(scope, hi) {
+		require.NoError(t, err)
 		break
 	}
 	<-hungUp
 	require.Equal(t, unpriced, scope.Bill().Total())
 
 	require.PanicsWithValue(t, "oops", func() {
-		for range client.Stream(scope, hi) {
+		for _, err := range client.Stream(scope, hi) {
+			require.NoError(t, err)
 			panic("oops")
 		}
 	})

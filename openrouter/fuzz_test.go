@@ -2,6 +2,7 @@ package openrouter_test
 
 import (
 	"encoding/json"
+	"errors"
 	"strings"
 	"testing"
 
@@ -73,4 +74,25 @@ func FuzzError(f *testing.F) {
 		require.NotContains(t, err.Error(), testKey)
 		require.Less(t, len(err.Error()), 7000)
 	})
+}
+
+// Random bytes seldom keep JSON valid, so this changes one value at a time.
+func TestAnyValueMayHaveAnyType(t *testing.T) {
+	const rest = `}}],"id":"g","provider":"p","usage":{"cost":1,"prompt_tokens_details":{"cached_tokens":1}}}`
+	for _, body := range []string{`{"choices":[{"message":{` + richContent + rest, `{"choices":[{"delta":{` + richContent + rest} {
+		for start := 1; start < len(body); start++ {
+			var value json.RawMessage
+			if !strings.ContainsAny(body[start-1:start], ":[") || json.NewDecoder(strings.NewReader(body[start:])).Decode(&value) != nil {
+				continue
+			}
+			for _, other := range []string{`null`, `""`, `-1.5`, `true`, `{}`, `[]`, `[null]`} {
+				changed := body[:start] + other + body[start+len(value):]
+				for _, reply := range []responder{plain(changed), streamed(whole(body, changed, body))} {
+					resp, err := collect(t, once(t, reply))
+					requireSound(t, resp, err)
+					require.True(t, other != `null` || !errors.Is(err, model.ErrBadResponse), "everything is optional: %s", changed)
+				}
+			}
+		}
+	}
 }

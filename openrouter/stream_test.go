@@ -56,7 +56,8 @@ func TestStreamYieldsAnEventBeforeReadingOn(t *testing.T) {
 				return 0, io.EOF
 			}))
 		})
-		for d := range once(t, reply.inPieces(1)).Stream(t.Context(), hi) {
+		for d, err := range once(t, reply.inPieces(1)).Stream(t.Context(), hi) {
+			require.NoError(t, err)
 			require.Equal(t, "Hi", d.Text)
 			break
 		}
@@ -72,7 +73,7 @@ func TestCutAnswerNeverPassesForSuccess(t *testing.T) {
 		for _, reply := range []responder{streamed(stream[:n]), streamed(stream[:n]).through(drop)} {
 			resp, err := collect(t, once(t, reply))
 			require.ErrorIs(t, err, model.ErrTruncated, "cut at %d", n)
-			require.True(t, strings.HasPrefix("Héllo", resp.Message.Text()))
+			require.Contains(t, []string{"", "Hé", "Héllo"}, resp.Message.Text())
 			require.Empty(t, resp.Message.ToolCalls(), "nobody may run a call of a failed turn")
 			if strings.Contains(stream[:n], events(lastChunk)) {
 				require.Equal(t, priced, resp.Usage)
