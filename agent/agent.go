@@ -21,6 +21,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/routing"
 	"github.com/agentmesh/agentmesh/run"
@@ -55,6 +56,16 @@ type Config struct {
 	// MaxTurns limits the model calls towards one answer. The default is 25.
 	MaxTurns int
 
+	// Routers choose the model for each turn, each seeing the choice of those
+	// before it. See [Cheapest] and [Escalate].
+	Routers []Router
+	// Budget limits each run of this agent, with its delegates, within any budget
+	// of the context.
+	Budget harness.Budget
+	// CanGiveUp offers the model a tool to report that the task cannot be done,
+	// which ends the run with a [*CannotCompleteError].
+	CanGiveUp bool
+
 	// Prompts replaces texts of [DefaultPrompts]. Unset fields keep theirs.
 	Prompts Prompts
 }
@@ -73,13 +84,15 @@ type Agent struct {
 
 // New checks cfg and returns an agent that thinks with chat.
 func New(chat model.Chat, cfg Config) (*Agent, error) {
-	cfg.Tools, cfg.Delegates = slices.Clone(cfg.Tools), slices.Clone(cfg.Delegates)
+	cfg.Tools, cfg.Delegates, cfg.Routers = slices.Clone(cfg.Tools), slices.Clone(cfg.Delegates), slices.Clone(cfg.Routers)
 	a := &Agent{chat: chat, cfg: cfg, name: cmp.Or(cfg.Name, cfg.Role, "agent"), prompts: cfg.Prompts.withDefaults()}
 	switch {
 	case chat == nil:
 		return nil, a.wrap(errors.New("the model.Chat is nil"))
 	case cfg.MaxTurns < 0 || cfg.MaxParallelTools < 0:
 		return nil, a.wrap(errors.New("a limit is negative; leave it zero for the default"))
+	case slices.ContainsFunc(cfg.Routers, func(r Router) bool { return r == nil }):
+		return nil, a.wrap(errors.New("a router is nil"))
 	case slices.Contains(cfg.Delegates, nil):
 		return nil, a.wrap(errors.New("a delegate is nil"))
 	}

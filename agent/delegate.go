@@ -34,7 +34,10 @@ func (a *Agent) delegateTools() []tool.Tool {
 		tools[i] = tool.New(name, a.prompts.Delegate(delegate.name, delegate.cfg), func(ctx context.Context, d delegation) (string, error) {
 			res, err := delegate.Run(ctx, Task{Description: d.Task})
 			return res.Output, err
-		}, tool.WithEffects(tool.Read)) // the delegate's own tools answer for theirs
+		}, func(spec *tool.Spec) {
+			// What the delegate does is declared, and governed, by its own tools.
+			spec.Effects, spec.Delegate = tool.Read, delegate.name
+		})
 	}
 	return tools
 }

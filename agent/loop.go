@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/agentmesh/agentmesh/guardrail"
 	"github.com/agentmesh/agentmesh/harness"
@@ -17,10 +18,13 @@ import (
 // job is one run of an agent.
 type job struct {
 	*Agent
-	scope *run.Scope
-	task  *Task
-	shape *shape // nil if the answer is free text
-	tools toolbox
+	scope    *run.Scope
+	task     *Task
+	shape    *shape // nil if the answer is free text
+	tools    toolbox
+	governed bool // by a policy
+
+	turns, rejections int
 
 	history []model.Message
 	req     model.Request
@@ -50,11 +54,17 @@ func (a *Agent) run(ctx context.Context, task *Task, shape *shape) (res Result, 
 	}
 	defer func() { scope.End(err) }()
 
+	began := time.Now()
 	j := &job{Agent: a, scope: scope, task: task, shape: shape}
 	answer, err := j.work(route)
+	if err = scope.Conclude(err); err != nil {
+		answer = draft{}
+	}
 
 	res = Result{Output: answer.text, Citations: answer.citations, Bill: scope.Bill(), RunID: scope.ID(), SessionID: j.req.SessionID}
-	res.Messages, res.Usage = slices.Clip(j.history[len(a.system):]), res.Bill.Total()
+	res.Record = scope.Record()
+	res.Metrics.Duration = time.Since(began)
+	res.Messages, res.Usage = slices.Clip(j.history[min(len(a.system), len(j.history)):]), res.Bill.Total()
 	if err == nil {
 		return res, nil
 	}
@@ -67,25 +77,32 @@ func (a *Agent) run(ctx context.Context, task *Task, shape *shape) (res Result, 
 // work asks for drafts until one is accepted.
 func (j *job) work(route routing.Preferences) (_ draft, err error) {
 	defer run.Recover(&err) // guardrails and prompts are the user's code
-	if err := j.prepare(route); err != nil {
+	ctx, leave, err := harness.EnterAgent(j.scope, j.cfg.Budget)
+	defer leave()
+	if err == nil && ctx != j.scope {
+		j.scope, err = run.Begin(ctx, run.Group, "", run.Options{})
+		defer func() { err = j.scope.Conclude(err) }() // before leave ends the context
+	}
+	if err == nil {
+		err = j.prepare(route)
+	}
+	if err != nil {
 		return draft{}, err
 	}
-	for attempt := 1; ; attempt++ {
+	for {
 		d, err := j.draft()
 		if err != nil {
 			return draft{}, err
 		}
 		violation, err := j.check(&d)
-		if err != nil {
-			return draft{}, err
-		}
 		if violation == nil {
-			return d, nil
+			return d, err
 		}
-		violation.Output, violation.Attempts = d.text, attempt
+		j.rejections++
+		violation.Output, violation.Attempts = d.text, j.rejections
 		j.scope.Emit(run.Event{Kind: run.DraftWithdrawn, Name: violation.Guardrail, Text: violation.Reason})
-		if attempt > j.task.MaxRetries {
-			return draft{}, violation
+		if j.rejections > j.task.MaxRetries {
+			return draft{}, cmp.Or[error](err, violation)
 		}
 		j.history = append(j.history, model.User(j.prompts.Rejected(violation)))
 	}
@@ -108,19 +125,24 @@ func (j *job) prepare(route routing.Preferences) (err error) {
 		return errors.New("the task's MaxRetries is negative")
 	case slices.Contains(task.Guardrails, nil):
 		return errors.New("a guardrail of the task is nil")
+	case slices.ContainsFunc(task.Verifiers, func(v harness.Verifier) bool { return v.Verify == nil }):
+		return errors.New("a verifier of the task has no function")
 	}
 	if j.tools, err = j.Agent.tools.with(task.Tools); err != nil {
 		return err
 	}
 	j.req = model.Request{
-		Model: cmp.Or(task.Model, j.cfg.Model), Routing: route, Options: j.cfg.Options.Merge(task.Options),
-		Tools: j.tools.offered, ToolChoice: task.ToolChoice, SessionID: task.SessionID,
+		Model: j.configuredModel(), Routing: route, Options: j.cfg.Options.Merge(task.Options),
+		ToolChoice: task.ToolChoice, SessionID: task.SessionID,
 	}
 	if j.req.SessionID == "" {
 		j.req.SessionID = run.NewID()
 	}
-	return errors.Join(route.Validate(), j.askForShape())
+	j.offerTools()
+	return errors.Join(route.Validate(), j.askForShape(), j.offerGivingUp())
 }
+
+func (j *job) configuredModel() string { return cmp.Or(j.task.Model, j.cfg.Model) }
 
 // draft lets the model call tools until it answers.
 func (j *job) draft() (draft, error) {
@@ -128,6 +150,9 @@ func (j *job) draft() (draft, error) {
 	for range turns {
 		// Clipped, so that a Chat which appends to it cannot write into ours.
 		j.req.Messages = slices.Clip(j.history)
+		if err := j.route(); err != nil {
+			return draft{}, err
+		}
 		resp, err := harness.Complete(j.scope, j.chat, &j.req)
 		if err != nil {
 			return draft{}, err
@@ -158,8 +183,8 @@ func (j *job) keepText(m model.Message) {
 	}
 }
 
-// check returns the first objection to d. An error means that d could not be
-// judged.
+// check returns the first objection to d. An error alone means that d could not
+// be judged; beside an objection, it is a verifier's form of that.
 func (j *job) check(d *draft) (*guardrail.ViolationError, error) {
 	if violation := j.checkShape(d); violation != nil {
 		return violation, nil
@@ -175,5 +200,12 @@ func (j *job) check(d *draft) (*guardrail.ViolationError, error) {
 			return nil, fmt.Errorf("guardrail %q: %w", g.Name(), err)
 		}
 	}
-	return nil, nil
+	if len(j.task.Verifiers) == 0 {
+		return nil, nil
+	}
+	err := harness.Verify(j.scope, harness.NewClaim(d.text, j.scope.Record().Evidence), j.task.Verifiers...)
+	if refusal, ok := err.(*harness.VerificationError); ok { //nolint:errorlint // a wrapped one is a verifier's own trouble
+		return &guardrail.ViolationError{Guardrail: refusal.Verifier, Reason: refusal.Reason}, err
+	}
+	return nil, err
 }

@@ -23,6 +23,7 @@ type Prompts struct {
 	UnknownTool      func(name string, known []string) string
 	InvalidArguments func(err error) string
 	ToolFailed       func(err error) string
+	ToolDenied       func(reason string) string
 	ToolSkipped      string
 	ToolInterrupted  string
 
@@ -34,6 +35,8 @@ type Prompts struct {
 	// The tool of [AnswerByTool]: its name, its description, its result, and
 	// the reason for rejecting an answer that was given without it.
 	AnswerTool, AnswerToolDescription, AnswerReceived, AnswerMissing string
+	// The tool of [Config.CanGiveUp].
+	GiveUpTool, GiveUpToolDescription string
 }
 
 // DefaultPrompts returns the texts that an agent uses unless [Config.Prompts]
@@ -61,6 +64,7 @@ func DefaultPrompts() Prompts {
 			}
 			return fmt.Sprint("Error: ", err) // fmt survives a nil pointer in err
 		},
+		ToolDenied:      func(reason string) string { return "Denied, and not run: " + reason + "." },
 		ToolSkipped:     "Not run, because of the outcome of another call in this turn. Call it again if it is still needed.",
 		ToolInterrupted: "The run was interrupted before this call finished. It may or may not have taken effect.",
 
@@ -75,6 +79,9 @@ func DefaultPrompts() Prompts {
 		AnswerToolDescription: "Submits your final answer. This is the only way to answer: call it once, when the work is done.",
 		AnswerReceived:        "Received.",
 		AnswerMissing:         "it must be submitted with the tool for the final answer",
+
+		GiveUpTool:            "cannot_complete",
+		GiveUpToolDescription: "Ends the work and reports why the task cannot be done. Use it instead of claiming a success that you did not have.",
 	}
 }
 
@@ -98,6 +105,9 @@ func (p Prompts) withDefaults() Prompts {
 	if p.ToolFailed == nil {
 		p.ToolFailed = d.ToolFailed
 	}
+	if p.ToolDenied == nil {
+		p.ToolDenied = d.ToolDenied
+	}
 	if p.Delegate == nil {
 		p.Delegate = d.Delegate
 	}
@@ -108,6 +118,8 @@ func (p Prompts) withDefaults() Prompts {
 	p.AnswerToolDescription = cmp.Or(p.AnswerToolDescription, d.AnswerToolDescription)
 	p.AnswerReceived = cmp.Or(p.AnswerReceived, d.AnswerReceived)
 	p.AnswerMissing = cmp.Or(p.AnswerMissing, d.AnswerMissing)
+	p.GiveUpTool = cmp.Or(p.GiveUpTool, d.GiveUpTool)
+	p.GiveUpToolDescription = cmp.Or(p.GiveUpToolDescription, d.GiveUpToolDescription)
 	return p
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/agentmesh/agentmesh/guardrail"
+	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/routing"
 	"github.com/agentmesh/agentmesh/run"
@@ -30,6 +31,9 @@ type Task struct {
 
 	// Guardrails check the answer, in order.
 	Guardrails []guardrail.Guardrail
+	// Verifiers then judge the work by the evidence of its tools. A refusal goes
+	// back to the model as a guardrail's does, and uses the same retries.
+	Verifiers []harness.Verifier
 	// MaxRetries is how often a rejected answer may be given again: n means
 	// n+1 attempts.
 	MaxRetries int
@@ -62,6 +66,9 @@ type Result struct {
 	// down by agent and model.
 	Usage model.Usage
 	Bill  run.Bill
+
+	// Record has the evidence, the denied calls, the metrics and the trace id.
+	run.Record
 
 	RunID     string
 	SessionID string

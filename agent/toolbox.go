@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
@@ -20,7 +21,7 @@ type toolbox struct {
 
 type boxedTool struct {
 	tool.Tool
-	schema *tool.Schema
+	spec tool.Spec
 }
 
 // with returns the toolbox with more tools in it, or all that is wrong with them.
@@ -41,11 +42,32 @@ func (b toolbox) with(tools []tool.Tool) (toolbox, error) {
 			faults = append(faults, fmt.Errorf("two tools are named %q", spec.Name))
 		}
 		faults = append(faults, spec.Validate())
-		more.byName[spec.Name] = boxedTool{t, spec.Parameters}
+		more.byName[spec.Name] = boxedTool{t, spec}
 		more.offered = append(more.offered, model.ToolSpec{Name: spec.Name, Description: spec.Description, Parameters: spec.Parameters.JSON()})
 	}
 	more.offered = slices.Clip(more.offered)
 	return more, errors.Join(faults...)
+}
+
+// offerTools tells the model of the tools that policy allows.
+func (j *job) offerTools() {
+	if j.req.Tools, j.governed = j.tools.offered, harness.Governed(j.scope); j.governed {
+		j.req.Tools = slices.DeleteFunc(slices.Clone(j.req.Tools), func(t model.ToolSpec) bool { return !j.offers(t.Name) })
+	}
+}
+
+func (j *job) offers(name string) bool { return harness.Offers(j.scope, j.tools.byName[name].spec) }
+
+// offer adds one of the agent's own tools, whose name is in that field of Prompts.
+func (j *job) offer(spec model.ToolSpec, field string) error {
+	if _, taken := j.tools.byName[spec.Name]; taken {
+		return fmt.Errorf("a tool is named %q, as one of the agent's own is; rename one (Prompts.%s)", spec.Name, field)
+	}
+	if err := (tool.Spec{Name: spec.Name}).Validate(); err != nil {
+		return fmt.Errorf("in Prompts.%s: %w", field, err)
+	}
+	j.req.Tools = append(slices.Clip(j.req.Tools), spec)
+	return nil
 }
 
 func specOf(t tool.Tool) (_ tool.Spec, err error) {

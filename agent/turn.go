@@ -68,6 +68,8 @@ func (j *job) callTools(calls []model.ToolCall) (answer string, final bool, err 
 			answer, final = s.asked.Arguments, true // to be rejected, at the cost of a retry
 		case s.result.Final && !final:
 			answer, final = s.result.Text, true
+		case j.isGiveUpTool(s.asked.Name) && err == nil:
+			err = s.err
 		case errors.Is(s.err, tool.ErrAborted) && err == nil:
 			err = fmt.Errorf("tool %q %w", s.asked.Name, s.err)
 		}
@@ -76,16 +78,23 @@ func (j *job) callTools(calls []model.ToolCall) (answer string, final bool, err 
 	if err == nil && !final {
 		err = ctxerr.Of(j.scope)
 	}
-	return answer, final, err
+	return answer, final, j.scope.Conclude(err)
 }
 
 func (j *job) checkCall(asked model.ToolCall) step {
 	s := step{asked: asked, status: model.ToolSkipped}
+	if j.isGiveUpTool(asked.Name) {
+		s.status, s.result.Text, s.err = model.ToolOK, j.prompts.AnswerReceived, giveUp(asked.Arguments)
+		return s
+	}
 	if j.isAnswerTool(asked.Name) {
 		_, s.err = j.shape.decode(cmp.Or(strings.TrimSpace(asked.Arguments), "{}"))
 	} else if t, known := j.tools.byName[asked.Name]; known {
 		s.tool = t.Tool
-		s.call, s.err = t.schema.Check(tool.Call{ID: asked.ID, Arguments: asked.Arguments})
+		// The gate will deny a tool that was not offered, and its schema stays untold.
+		if s.call = (tool.Call{ID: asked.ID, Arguments: asked.Arguments}); !j.governed || j.offers(asked.Name) {
+			s.call, s.err = t.spec.Parameters.Check(s.call)
+		}
 	} else {
 		s.err = errUnknownTool
 	}
@@ -125,7 +134,7 @@ func (j *job) runStep(s *step) {
 		return
 	}
 	s.status = model.ToolInterrupted
-	if j.scope.Err() != nil {
+	if j.scope.Err() != nil || j.scope.Signal() != nil {
 		return
 	}
 	result, err := harness.CallTool(j.scope, s.tool, s.call)
@@ -145,6 +154,9 @@ func (j *job) report(s *step) model.ToolResult {
 		result.Text = j.prompts.ToolFailed(s.err)
 	case model.ToolInvalid:
 		result.Text = j.explainInvalid(s)
+	case model.ToolDenied:
+		denied, _ := errors.AsType[*harness.DeniedError](s.err)
+		result.Text = j.prompts.ToolDenied(denied.Reason)
 	case model.ToolSkipped:
 		result.Text = j.prompts.ToolSkipped
 	case model.ToolInterrupted:

@@ -3,14 +3,11 @@ package agent
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/agentmesh/agentmesh/guardrail"
 	"github.com/agentmesh/agentmesh/internal/schema"
 	"github.com/agentmesh/agentmesh/model"
-	"github.com/agentmesh/agentmesh/tool"
 )
 
 // AnswerMode says how [RunAs] asks a model for a value.
@@ -69,16 +66,9 @@ func (j *job) isAnswerTool(name string) bool {
 func (j *job) askForShape() error {
 	switch {
 	case j.answersByTool():
-		name := j.prompts.AnswerTool
-		if _, taken := j.tools.byName[name]; taken {
-			return fmt.Errorf("a tool is named %q, as the answer tool is; rename one (Prompts.AnswerTool)", name)
-		}
-		if err := (tool.Spec{Name: name}).Validate(); err != nil {
-			return fmt.Errorf("in Prompts.AnswerTool: %w", err)
-		}
 		// The tool is offered and not forced: forcing it would keep the model
 		// from its other tools, and on Anthropic silently drops reasoning.
-		j.req.Tools = slices.Concat(j.req.Tools, []model.ToolSpec{{Name: name, Description: j.prompts.AnswerToolDescription, Parameters: j.shape.plain}})
+		return j.offer(model.ToolSpec{Name: j.prompts.AnswerTool, Description: j.prompts.AnswerToolDescription, Parameters: j.shape.plain}, "AnswerTool")
 	case j.shape == nil:
 	case j.shape.strict != nil:
 		j.req.Format = &model.Format{Schema: j.shape.strict, Strict: true}

@@ -43,6 +43,8 @@ func Static(models ...Model) Catalog { return static{newIndex(models)} }
 
 type static struct{ index *index }
 
-func (s static) List(context.Context) ([]Model, error) { return cloneAll(s.index.models, Model.clone), nil }
+func (s static) List(context.Context) ([]Model, error) {
+	return cloneAll(s.index.models, Model.clone), nil
+}
 
 func (s static) Get(_ context.Context, id string) (Model, error) { return s.index.get(id) }

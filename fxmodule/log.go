@@ -28,11 +28,11 @@ type logParams struct {
 	Content logContent  `optional:"true"`
 }
 
-func (p logParams) observers() []run.Observer {
+func (p logParams) hooks() []run.Hooks {
 	if p.Logger == nil {
 		return nil
 	}
-	return []run.Observer{logger{p.Logger.Named("agentmesh"), bool(p.Content)}.observe}
+	return []run.Hooks{{Observe: logger{p.Logger.Named("agentmesh"), bool(p.Content)}.observe}}
 }
 
 type logger struct {

@@ -25,6 +25,9 @@ import (
 // Module checks everything that is registered, logs runs to the application's
 // *zap.Logger if it has one, and drains them when the application stops.
 //
+// If the application provides a harness.PolicyProvider or a harness.Approver,
+// they govern every run of a registered pipeline or agent.
+//
 // It also bounds every lifecycle hook of the application. One that hangs fails
 // under its own name shortly before the deadline, while there is still time to
 // stop whatever had started.
@@ -36,17 +39,23 @@ var Module = fx.Options(
 
 // Observe shows the events of every run to observer.
 func Observe(observer run.Observer) fx.Option {
-	return fx.Supply(fx.Annotated{Group: "agentmesh.observers", Target: observer})
+	return Hooks(func() run.Hooks { return run.Hooks{Observe: observer} })
+}
+
+// Hooks adds to every run the [run.Hooks] that constructor returns.
+func Hooks(constructor any) fx.Option {
+	return fx.Provide(fx.Annotate(constructor, fx.ResultTags(`group:"agentmesh.hooks"`)))
 }
 
 type hostParams struct {
 	fx.In
-	Logging   logParams
-	Observers []run.Observer `group:"agentmesh.observers"`
+	Logging logParams
+	Rules   ruleParams
+	Hooks   []run.Hooks `group:"agentmesh.hooks"`
 }
 
 func newHost(p hostParams) *run.Host {
-	return run.NewHost(append(p.Logging.observers(), p.Observers...)...)
+	return run.NewHost(slices.Concat(p.Rules.hooks(), p.Logging.hooks(), p.Hooks)...)
 }
 
 const componentGroup = `group:"agentmesh.components"`

@@ -14,20 +14,20 @@ import (
 // *openrouter.Client behind both. A missing key fails fx.New.
 func OpenRouter(cfg openrouter.Config) fx.Option {
 	return fx.Options(
-		fx.Provide(func(lc fx.Lifecycle, p replacementParams) (service, error) {
+		fx.Provide(func(lc fx.Lifecycle, p replacementParams) service {
 			if p.Replacement != nil {
-				return newService(p.Replacement.chat), nil
+				return newService(p.Replacement.chat)
 			}
 			client, err := openrouter.New(cfg)
 			if err != nil {
-				return service{}, err
+				return service{err: err}
 			}
 			lc.Append(fx.StopHook(client.Close))
-			return newService(client), nil
+			return newService(client)
 		}),
 		fx.Provide(
-			func(s service) model.Chat { return s.chat },
-			func(s service) catalog.Catalog { return s.catalog },
+			func(s service) (model.Chat, error) { return s.chat, s.err },
+			func(s service) (catalog.Catalog, error) { return s.catalog, s.err },
 			service.client,
 		),
 		fx.Invoke(func(model.Chat) {}),
@@ -47,24 +47,27 @@ type replacementParams struct {
 	Replacement *replacement `optional:"true"`
 }
 
+// service keeps its error for whoever injects a part of it, so that an
+// application which decorates the model away needs no key.
 type service struct {
 	chat    model.Chat
 	catalog catalog.Catalog
+	err     error
 }
 
 func newService(chat model.Chat) service {
 	switch c := chat.(type) {
 	case *openrouter.Client:
-		return service{chat, c.Catalog()}
+		return service{chat: chat, catalog: c.Catalog()}
 	case catalog.Catalog:
-		return service{chat, c}
+		return service{chat: chat, catalog: c}
 	}
-	return service{chat, catalog.Static()}
+	return service{chat: chat, catalog: catalog.Static()}
 }
 
 func (s service) client() (*openrouter.Client, error) {
-	if client, ok := s.chat.(*openrouter.Client); ok {
-		return client, nil
+	if client, ok := s.chat.(*openrouter.Client); ok || s.err != nil {
+		return client, s.err
 	}
 	return nil, errors.New("the application injects *openrouter.Client, so give ReplaceModel the client of an openroutertest server")
 }

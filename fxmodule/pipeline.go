@@ -72,7 +72,7 @@ func injectedTypes[S any](fn reflect.Value) ([]reflect.Type, error) {
 func locate(annotated any, fn reflect.Value) any {
 	copied := reflect.New(reflect.TypeOf(annotated)).Elem()
 	copied.Set(reflect.ValueOf(annotated))
-	if field := copied.FieldByName("FuncPtr"); field.CanSet() && field.CanUint() {
+	if field := copied.FieldByName("FuncPtr"); field.CanSet() && field.CanUint() && fn.Kind() == reflect.Func {
 		field.SetUint(uint64(fn.Pointer()))
 	}
 	return copied.Interface()

@@ -24,7 +24,7 @@ func Tool(constructors ...any) fx.Option {
 func ToolAs[I tool.Tool](constructor any) fx.Option {
 	return fx.Options(
 		fx.Provide(fx.Annotate(constructor, fx.As(new(I)))),
-		force(reflect.TypeFor[I](), site.OfCaller(), checkTool),
+		force(reflect.TypeFor[I](), constructor, site.OfCaller(), checkTool),
 	)
 }
 
@@ -65,7 +65,7 @@ func register[T any](option string, at site.Site, constructors []any, check func
 		case !t.Out(0).Implements(reflect.TypeFor[T]()):
 			fault = fmt.Errorf("the constructor returns %v, which is no %s and does not embed one", t.Out(0), option)
 		default:
-			options = append(options, fx.Provide(constructor), force(t.Out(0), at, check))
+			options = append(options, fx.Provide(constructor), force(t.Out(0), constructor, at, check))
 			continue
 		}
 		options = append(options, fx.Error(fmt.Errorf("fxmodule.%s (%s): %w", option, at, fault)))
@@ -74,7 +74,7 @@ func register[T any](option string, at site.Site, constructors []any, check func
 }
 
 // force makes the value of type t a component, which [Module] has fx build.
-func force[T any](t reflect.Type, at site.Site, check func(T, *run.Host) component) fx.Option {
+func force[T any](t reflect.Type, constructor any, at site.Site, check func(T, *run.Host) component) fx.Option {
 	inspect := func(value, host reflect.Value) (c component) {
 		defer func() {
 			if recover() != nil {
@@ -85,7 +85,8 @@ func force[T any](t reflect.Type, at site.Site, check func(T, *run.Host) compone
 		return check(value.Interface().(T), host.Interface().(*run.Host))
 	}
 	signature := reflect.FuncOf([]reflect.Type{t, reflect.TypeFor[*run.Host]()}, []reflect.Type{reflect.TypeFor[component]()}, false)
-	return fx.Provide(fx.Annotate(reflect.MakeFunc(signature, func(in []reflect.Value) []reflect.Value {
+	built := reflect.MakeFunc(signature, func(in []reflect.Value) []reflect.Value {
 		return []reflect.Value{reflect.ValueOf(inspect(in[0], in[1]))}
-	}).Interface(), fx.ResultTags(componentGroup)))
+	})
+	return fx.Provide(locate(fx.Annotate(built.Interface(), fx.ResultTags(componentGroup)), reflect.ValueOf(constructor)))
 }

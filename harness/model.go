@@ -1,17 +1,31 @@
-// Package harness is the gate that every model call and tool call of a run
-// passes through, however deep in the run it starts.
+// Package harness decides what a model can do, whatever it wants to do.
 //
-// Agents use it by themselves. A node needs [Complete] only to have a
-// [model.Chat] of another make counted, and [CallTool] to run a tool without an
-// agent.
+// Every model call and tool call of a run passes through one gate, however deep
+// in the run it starts: policy, approval, budget, the call, and then its cost and
+// evidence. The rules travel in the context:
+//
+//	ctx = harness.WithIdentity(ctx, harness.Identity{Subject: user})
+//	ctx = harness.WithPolicy(ctx, harness.Policy{Tools: []string{"search"}})
+//	ctx = harness.WithBudget(ctx, harness.Budget{MaxCost: model.MustUSD("0.50")})
+//
+// As with deadlines, an inner rule can only narrow an outer one, and a rule that
+// is not set costs nothing. A [Verifier] then judges the work by its evidence.
+//
+// Agents and the OpenRouter client use the gate by themselves. A node needs
+// [Complete] only for a [model.Chat] of another make, and [CallTool] to run a
+// tool without an agent.
 package harness
 
 import (
 	"cmp"
 	"context"
+	"iter"
+	"reflect"
 
+	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/internal/callid"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -22,7 +36,7 @@ import (
 // answer.
 func Complete(ctx context.Context, chat model.Chat, req *model.Request) (model.Response, error) {
 	if err := ctxerr.Of(ctx); err != nil {
-		return model.Response{}, err
+		return model.Response{}, cmp.Or(signalOf(ctx), err)
 	}
 	scope, err := run.Begin(ctx, run.Group, "", run.Options{})
 	if err != nil {
@@ -30,14 +44,11 @@ func Complete(ctx context.Context, chat model.Chat, req *model.Request) (model.R
 	}
 	defer scope.End(nil)
 
-	// Whether chat reports its own attempts shows only afterwards, since any
-	// wrapper may hide one that does. So the call is admitted as a whole, and
-	// that admission comes to nothing if attempts turn up within it.
-	whole, err := model.BeginAttempt(scope, req)
+	ctx, req, whole, err := admitWhole(scope, chat, req)
 	if err != nil {
 		return model.Response{}, err
 	}
-	resp, err := ask(scope, chat, req)
+	resp, err := ask(ctx, scope, chat, req, whole)
 	resp.Message.Role = cmp.Or(resp.Message.Role, model.RoleAssistant)
 	resp.Message.Parts = callid.Unique(resp.Message.Parts)
 
@@ -49,25 +60,46 @@ func Complete(ctx context.Context, chat model.Chat, req *model.Request) (model.R
 	return resp, whole.Settle(&rest, err)
 }
 
-func ask(scope *run.Scope, chat model.Chat, req *model.Request) (resp model.Response, err error) {
+// admitWhole admits a call as one attempt. Whether chat reports attempts of its
+// own may show only afterwards, since a wrapper can hide a client that does; the
+// first of them then takes this admission's place.
+func admitWhole(scope *run.Scope, chat model.Chat, req *model.Request) (context.Context, *model.Request, model.Attempt, error) {
+	r := rulesOf(scope)
+	if r == nil || reportsAttempts(reflect.ValueOf(chat), 0) {
+		whole, err := scope.Value(ctxkey.Gate{}).(model.Gate).Admit(scope, req)
+		return scope, req, whole, err
+	}
+	var ctx context.Context = scope
+	if prices := CatalogOf(ctx, chat); prices != nil {
+		ctx = catalog.NewContext(ctx, prices)
+	}
+	tightened := *req
+	whole, err := r.Admit(ctx, &tightened)
+	if err == nil && r.account != nil {
+		ctx = context.WithValue(ctx, wholeKey{}, whole.(*attempt).reserved)
+	}
+	return ctx, &tightened, whole, err
+}
+
+func ask(ctx context.Context, scope *run.Scope, chat model.Chat, req *model.Request, whole model.Attempt) (resp model.Response, err error) {
 	defer run.Recover(&err)
 	if !scope.Streamed() {
-		return chat.Complete(scope, *req)
+		return chat.Complete(ctx, *req)
 	}
 	if streamer, ok := chat.(model.Streamer); ok {
-		return stream(scope, streamer, req)
+		return collect(scope, streamer.Stream(ctx, *req), whole)
 	}
-	if resp, err = chat.Complete(scope, *req); err == nil {
-		show(scope, model.Delta{Text: resp.Message.Text(), Reasoning: resp.Message.Reasoning()})
+	if resp, err = chat.Complete(ctx, *req); err == nil {
+		show(scope, whole, model.Delta{Text: resp.Message.Text(), Reasoning: resp.Message.Reasoning()})
 	}
 	return resp, err
 }
 
-func stream(scope *run.Scope, streamer model.Streamer, req *model.Request) (model.Response, error) {
+func collect(scope *run.Scope, stream iter.Seq2[model.Delta, error], whole model.Attempt) (model.Response, error) {
 	var answer model.Collector
-	for delta, err := range streamer.Stream(scope, *req) {
+	for delta, err := range stream {
 		answer.Add(delta)
-		show(scope, delta)
+		show(scope, whole, delta)
 		if err == nil && delta.End == nil {
 			err = ctxerr.Of(scope)
 		}
@@ -78,7 +110,9 @@ func stream(scope *run.Scope, streamer model.Streamer, req *model.Request) (mode
 	return answer.Response(), nil
 }
 
-func show(scope *run.Scope, d model.Delta) {
+func show(scope *run.Scope, whole model.Attempt, d model.Delta) {
+	whole.Pause()
+	defer whole.Resume()
 	if d.Reasoning != "" {
 		scope.Emit(run.Event{Kind: run.ReasoningDelta, Text: d.Reasoning})
 	}

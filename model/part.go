@@ -82,6 +82,8 @@ const (
 	ToolFailed ToolStatus = "failed"
 	// ToolInvalid means that the tool is unknown or the arguments are wrong.
 	ToolInvalid ToolStatus = "invalid"
+	// ToolDenied means that policy or an approver refused the call.
+	ToolDenied ToolStatus = "denied"
 	// ToolSkipped means that the tool did not run, because of another call.
 	ToolSkipped ToolStatus = "skipped"
 	// ToolInterrupted means that the run ended before the tool had finished,

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/url"
 
+	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/model"
 )
 
@@ -54,6 +55,17 @@ func (c *Client) Generation(ctx context.Context, id string) (Generation, error) 
 	u := wireUsage{PromptTokens: g.Prompt, CompletionTokens: g.Completion, Cost: g.Cost, BYOK: g.BYOK}
 	u.PromptDetails.Cached, u.CompletionDetails.Reasoning, u.CostDetails.Upstream = g.Cached, g.Reasoning, g.Upstream
 	return Generation{ID: id, Model: g.Model, Provider: g.Provider, Usage: u.typed(), Cancelled: g.Cancelled}, nil
+}
+
+// priceList tells a budget what a call may cost, and later what it did cost.
+type priceList struct {
+	catalog.Catalog
+	client *Client
+}
+
+func (p priceList) Billed(ctx context.Context, generationID string) (model.Usage, error) {
+	g, err := p.client.Generation(ctx, generationID)
+	return g.Usage, err
 }
 
 // Key is the state of the API key. It says nothing of the account's balance.

@@ -92,6 +92,7 @@ type parsedFile struct {
 // answer accumulates one attempt. A plain response is a stream of one chunk.
 type answer struct {
 	listener  func(model.Delta) bool
+	attempt   model.Attempt
 	sent      bool // the request left, or may have
 	unbilled  bool // it was turned away before any model worked
 	delivered bool // the listener has seen output
@@ -127,7 +128,10 @@ func (a *answer) add(c *completion, streamed bool) error {
 	}
 	if a.listener != nil && (live.Text != "" || live.Reasoning != "") {
 		a.delivered = true
-		if !a.listener(live) {
+		a.attempt.Pause()
+		listening := a.listener(live)
+		a.attempt.Resume()
+		if !listening {
 			return errAbandoned
 		}
 	}

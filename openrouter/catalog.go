@@ -24,7 +24,7 @@ const maxCatalogPages = 100
 func (c *Client) Catalog() *catalog.Cache { return c.catalog }
 
 func newCatalog(c *Client) *catalog.Cache {
-	return catalog.NewCache(catalogSource{c}, catalog.CacheOptions{})
+	return catalog.NewCache(catalogSource{c}, catalog.CacheOptions{OnError: c.cfg.OnCatalogError})
 }
 
 type catalogSource struct{ client *Client }

@@ -10,12 +10,17 @@ import (
 
 	"github.com/tmaxmax/go-sse"
 
+	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/wirejson"
 	"github.com/agentmesh/agentmesh/model"
 )
 
 var errAbandoned = fmt.Errorf("%s: the caller left the stream: %w", service, context.Canceled)
+
+// ReportsAttempts marks the client as one that passes each of its attempts
+// through [model.BeginAttempt].
+func (*Client) ReportsAttempts() {}
 
 // Complete returns the whole answer to req.
 func (c *Client) Complete(ctx context.Context, req model.Request) (model.Response, error) {
@@ -80,10 +85,11 @@ func (c *Client) attempt(ctx context.Context, req model.Request, a *answer) (res
 	if c.cfg.OmitSessionID {
 		req.SessionID = ""
 	}
-	admitted, err := model.BeginAttempt(ctx, &req)
+	admitted, err := model.BeginAttempt(catalog.NewContext(ctx, c.prices), &req)
 	if err != nil {
 		return resp, err
 	}
+	a.attempt = admitted
 	// Deferred, because a listener that panics has been billed too.
 	defer func() {
 		resp = a.response(err)

@@ -34,6 +34,7 @@ type client struct {
 	chatURL string
 	http    *resty.Client
 	catalog *catalog.Cache
+	prices  catalog.Catalog
 }
 
 // New checks cfg and returns a client. It makes no request.
@@ -53,6 +54,10 @@ func New(cfg Config) (*Client, error) {
 		SetDoNotParseResponse(true)
 	c.http.Header = cfg.header()
 	c.catalog = newCatalog(c)
+	c.prices = priceList{c.catalog, c}
+	if cfg.Prices != nil {
+		c.prices = priceList{cfg.Prices, c}
+	}
 	return c, nil
 }
 

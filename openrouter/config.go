@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/routing"
 )
 
@@ -46,6 +47,13 @@ type Config struct {
 	// MaxResponseBytes limits one response, streamed or not. The default is
 	// 256 MiB.
 	MaxResponseBytes int
+
+	// Prices is where a dollar budget finds what models cost. The default is the
+	// server's own catalog; set it for a server that has none.
+	Prices catalog.Catalog `json:"-"`
+	// OnCatalogError is told when the catalog could not be refreshed, and goes on
+	// with what it has.
+	OnCatalogError func(error) `json:"-"`
 
 	// Transport replaces the client's own connection pool.
 	Transport http.RoundTripper `json:"-"`

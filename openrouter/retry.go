@@ -63,7 +63,8 @@ func (r *retrier) allows(e *model.Error) bool {
 // the error that ends the call.
 func (r *retrier) wait(ctx context.Context, err error) error {
 	e, typed := errors.AsType[*model.Error](err)
-	if !typed || !r.allows(e) || e.RetryAfter > r.MaxDelay {
+	// What the gate refused may wrap an error of ours, but is not ours to retry.
+	if _, refused := err.(interface{ Signal() }); refused || !typed || !r.allows(e) || e.RetryAfter > r.MaxDelay {
 		return err
 	}
 	delay := max(min(r.delays.NextBackOff(), r.MaxDelay), e.RetryAfter)

@@ -150,6 +150,9 @@ func (g *oneAttempt) Admit(_ context.Context, req *model.Request) (model.Attempt
 	return g, nil
 }
 
+func (*oneAttempt) Pause()  {}
+func (*oneAttempt) Resume() {}
+
 func (g *oneAttempt) Settle(_ *model.Response, err error) error {
 	g.settled++
 	return err

@@ -2,7 +2,6 @@ package run
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"github.com/agentmesh/agentmesh/model"
@@ -51,10 +50,14 @@ type ledger struct {
 	tried    bool   // some attempt was made
 	answered bool   // some attempt succeeded
 	wrote    string // the first tool that did what must not be done twice
+
+	toolCalls int
+	evidence  []Evidence
+	denials   []Denial
 }
 
 func (l *ledger) add(line Line) {
-	if line.Usage.ModelCalls == 0 {
+	if line.Usage == (model.Usage{}) {
 		return
 	}
 	i, found := slices.BinarySearchFunc(l.bill, line, func(a, b Line) int {
@@ -77,62 +80,18 @@ func (s *Scope) Bill() Bill {
 	return slices.Clone(s.ledger.bill)
 }
 
-// Attempts reports whether any attempt of a model call has passed the gate
-// within s, and whether one of them succeeded.
-func (s *Scope) Attempts() (made, answered bool) {
-	s.env.run.mu.Lock()
-	defer s.env.run.mu.Unlock()
-	return s.ledger != nil && s.ledger.tried, s.ledger != nil && s.ledger.answered
-}
-
-// NoteWrite records that a tool has done, or may have done, what must not be
-// done twice.
-func (s *Scope) NoteWrite(tool string) {
-	s.enter(func(l *ledger) { l.wrote = cmp.Or(l.wrote, tool) })
-}
-
-// Wrote returns the first tool of [Scope.NoteWrite] within s, or "".
-func (s *Scope) Wrote() string {
-	s.env.run.mu.Lock()
-	defer s.env.run.mu.Unlock()
-	if s.ledger == nil {
-		return ""
-	}
-	return s.ledger.wrote
-}
-
 // enter makes an entry in the ledger of s and of every scope around it.
 func (s *Scope) enter(entry func(*ledger)) {
 	s.env.run.mu.Lock()
 	defer s.env.run.mu.Unlock()
+	s.enterLocked(entry)
+}
+
+func (s *Scope) enterLocked(entry func(*ledger)) {
 	for ; s != nil; s = s.parent {
 		if s.ledger == nil {
 			s.ledger = &ledger{}
 		}
 		entry(s.ledger)
 	}
-}
-
-// gate is a scope in its role as [model.Gate].
-type gate struct{ scope *Scope }
-
-func (g gate) Admit(_ context.Context, req *model.Request) (model.Attempt, error) {
-	return &attempt{g.scope, req.Model}, nil
-}
-
-type attempt struct {
-	scope *Scope
-	asked string
-}
-
-func (a *attempt) Settle(resp *model.Response, err error) error {
-	line := Line{a.scope.agent(), cmp.Or(resp.Model, a.asked), resp.Usage}
-	a.scope.enter(func(l *ledger) {
-		l.add(line)
-		l.tried, l.answered = true, l.answered || err == nil
-	})
-	if a.scope.Watched() && resp.Usage.ModelCalls > 0 {
-		a.scope.Emit(Event{Kind: ModelCalled, Name: line.Model, GenerationID: resp.ID, Usage: resp.Usage, Err: err})
-	}
-	return err
 }

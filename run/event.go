@@ -36,7 +36,7 @@ const (
 	UndoStarted  EventKind = "undo_started"
 	UndoFinished EventKind = "undo_finished"
 
-	// ToolStarted has the Call.
+	// ToolStarted has the Call and, for a delegation, the delegate in Targets.
 	ToolStarted EventKind = "tool_started"
 	// ToolFinished has the Call, its Status, and the Text of its result or its
 	// Err. A call that does not run has this event alone.
@@ -50,8 +50,16 @@ const (
 	// given. Name is the guardrail that rejected it, and Text the reason.
 	DraftWithdrawn EventKind = "draft_withdrawn"
 	// ModelCalled is one attempt of a model call, with the model's Name, its
-	// GenerationID and its Usage. These events add up to the cost of the run.
+	// GenerationID and its Usage. With CostSettled, these events add up to the
+	// cost of the run.
 	ModelCalled EventKind = "model_called"
+
+	// CostSettled corrects the Usage of an earlier ModelCalled, whose cost a
+	// budget has looked up since.
+	CostSettled EventKind = "cost_settled"
+	// VerificationStarted and VerificationFinished have the verifier's Name.
+	VerificationStarted  EventKind = "verification_started"
+	VerificationFinished EventKind = "verification_finished"
 
 	// Done is the last event of a stream, and holds its result.
 	Done EventKind = "done"
@@ -75,6 +83,7 @@ type Event struct {
 	Call         model.ToolCall
 	Status       model.ToolStatus
 	GenerationID string
+	Exchange     *Exchange
 	Targets      []string
 	Attempt      int
 	Delay        time.Duration
@@ -85,6 +94,24 @@ type Event struct {
 	result any
 }
 
+// Exchange is the detail of a [ModelCalled] event.
+type Exchange struct {
+	// Requested is the model that was asked for.
+	Requested string
+	model.Outcome
+	Began time.Time
+}
+
+// opens reports whether an event of this kind is the first of a scope.
+func (k EventKind) opens() bool {
+	switch k {
+	case PipelineStarted, NodeStarted, AgentStarted, ToolStarted, ItemStarted, UndoStarted, VerificationStarted:
+		return true
+	default:
+		return false
+	}
+}
+
 // Watched reports whether anybody gets the events of s.
 func (s *Scope) Watched() bool { return s.env.stream != nil || s.env.host != nil }
 
@@ -93,7 +120,8 @@ func (s *Scope) Streamed() bool { return s.env.stream != nil }
 
 // Emit fills in where e happened, and delivers it to the streams and the host
 // around s. It returns once they have taken it. A Path in e is taken as
-// relative to s.
+// relative to s. An event that starts a tool or an item must be the first use of
+// its scope.
 func (s *Scope) Emit(e Event) {
 	if s.Watched() {
 		s.emit(&e)
@@ -120,10 +148,11 @@ const (
 // edges are the events that a scope emits by itself. Those of a tool or an
 // item are left to the caller, which knows more about it.
 var edges = [...][2]EventKind{
-	Pipeline: {PipelineStarted, PipelineFinished},
-	Node:     {NodeStarted, NodeFinished},
-	Agent:    {AgentStarted, AgentFinished},
-	Undo:     {UndoStarted, UndoFinished},
+	Pipeline:     {PipelineStarted, PipelineFinished},
+	Node:         {NodeStarted, NodeFinished},
+	Agent:        {AgentStarted, AgentFinished},
+	Undo:         {UndoStarted, UndoFinished},
+	Verification: {VerificationStarted, VerificationFinished},
 }
 
 func (s *Scope) emitEdge(at edge, err error) {

@@ -16,11 +16,22 @@ var ErrStopped = errors.New("the application is stopping")
 // quick.
 type Observer func(ctx context.Context, e Event)
 
-// Host is the program in which runs take place: it shows their events to its
-// observers, and drains them when the program stops. Package fxmodule sets one
+// Hooks add to every run of a [Host]. Each is optional.
+type Hooks struct {
+	// Prepare returns the context for a run that is about to begin.
+	Prepare func(ctx context.Context) context.Context
+	// Start is given each event that starts some work, such as [NodeStarted], and
+	// returns the context for that work. Later events of the work have it too.
+	Start func(ctx context.Context, e Event) context.Context
+	// Observe sees every event.
+	Observe Observer
+}
+
+// Host is the program in which runs take place: it applies its hooks to them,
+// and drains them when the program stops. Package fxmodule sets one
 // up by itself.
 type Host struct {
-	observers []Observer
+	hooks []Hooks
 
 	mu       sync.Mutex
 	running  map[*Scope]context.CancelCauseFunc
@@ -28,9 +39,9 @@ type Host struct {
 	idle     chan struct{} // closed once draining has left nothing running
 }
 
-// NewHost returns a host with these observers.
-func NewHost(observers ...Observer) *Host {
-	return &Host{observers: observers, running: map[*Scope]context.CancelCauseFunc{}, idle: make(chan struct{})}
+// NewHost returns a host with these hooks.
+func NewHost(hooks ...Hooks) *Host {
+	return &Host{hooks: hooks, running: map[*Scope]context.CancelCauseFunc{}, idle: make(chan struct{})}
 }
 
 // Drain refuses new runs and waits for those under way, which may go on
@@ -61,7 +72,13 @@ func (h *Host) Drain(ctx context.Context) error {
 }
 
 func (h *Host) admit(s *Scope) error {
-	ctx, cancel := context.WithCancelCause(s.Context)
+	ctx := s.Context
+	for _, hooks := range h.hooks {
+		if hooks.Prepare != nil {
+			ctx = hooks.Prepare(ctx)
+		}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.draining {
@@ -86,7 +103,14 @@ func (h *Host) release(s *Scope) {
 }
 
 func (h *Host) observe(s *Scope, e *Event) {
-	for _, observer := range h.observers {
-		observer(s, *e)
+	for _, hooks := range h.hooks {
+		if hooks.Start != nil && e.Kind.opens() {
+			s.Context = hooks.Start(s.Context, *e)
+		}
+	}
+	for _, hooks := range h.hooks {
+		if hooks.Observe != nil {
+			hooks.Observe(s, *e)
+		}
 	}
 }

@@ -15,7 +15,9 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"math/rand/v2"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
 )
@@ -36,6 +38,7 @@ const (
 	Item
 	// Undo is the compensation of a node.
 	Undo
+	Verification
 )
 
 // Scope is one piece of work within a run, and the context for that work. It
@@ -55,12 +58,18 @@ type env struct {
 	run    *state
 	host   *Host
 	stream *listener
+	signal *atomic.Pointer[Signal]
+	// undoing is set within an undo, which a signal of the run must not stop.
+	undoing bool
 }
 
 // state is what all scopes of a run share.
 type state struct {
-	id string
-	mu sync.Mutex
+	id     string
+	signal atomic.Pointer[Signal]
+
+	mu      sync.Mutex
+	changes changes
 }
 
 // Options says how to begin a run.
@@ -98,9 +107,28 @@ func Begin(ctx context.Context, kind Kind, name string, opts Options) (*Scope, e
 			return nil, err
 		}
 	}
+	switch kind {
+	case Undo:
+		undo := *s.env
+		undo.signal, undo.undoing = new(atomic.Pointer[Signal]), true
+		s.env = &undo
+	case Pipeline, Agent:
+		if g, ok := s.Value(ctxkey.Guard{}).(guard); ok {
+			if err := g.AdmitRun(); err != nil {
+				if s.hosted {
+					s.env.host.release(s)
+				}
+				return nil, err
+			}
+		}
+	default:
+	}
 	s.emitEdge(started, nil)
 	return s, nil
 }
+
+// guard is the harness's say in whether a pipeline or an agent may begin.
+type guard interface{ AdmitRun() error }
 
 func open(ctx context.Context, id string) *Scope {
 	if parent := From(ctx); parent != nil {
@@ -115,7 +143,7 @@ func open(ctx context.Context, id string) *Scope {
 		env
 		state
 	}{Scope: Scope{Context: ctx}, state: state{id: id}}
-	root.Scope.env, root.run = &root.env, &root.state
+	root.Scope.env, root.run, root.env.signal = &root.env, &root.state, &root.state.signal
 	return &root.Scope
 }
 
@@ -194,6 +222,30 @@ func (s *Scope) appendPath(path []byte) []byte {
 		path = append(path, '/')
 	}
 	return append(path, s.name...)
+}
+
+// Undoing reports whether s is a part of an undo.
+func (s *Scope) Undoing() bool { return s.env.undoing }
+
+// Depth counts the named scopes from the run's first down to s. It is 0 for a nil s.
+func (s *Scope) Depth() (depth int) {
+	for ; s != nil; s = s.parent {
+		if s.kind != Group {
+			depth++
+		}
+	}
+	return depth
+}
+
+// Agents returns the agents at work, the outermost first. There are none for a nil s.
+func (s *Scope) Agents() (names []string) {
+	for ; s != nil; s = s.parent {
+		if s.kind == Agent {
+			names = append(names, s.name)
+		}
+	}
+	slices.Reverse(names)
+	return names
 }
 
 // agent returns the name of the innermost agent at work.

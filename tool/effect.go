@@ -1,6 +1,10 @@
 package tool
 
-import "strings"
+import (
+	"context"
+	"reflect"
+	"strings"
+)
 
 // Effects is a set of things that a tool does to the world. Combine them with |.
 type Effects uint8
@@ -49,3 +53,22 @@ func WithEffects(effects Effects) Option { return func(s *Spec) { s.Effects = ef
 // Idempotent declares that making the same call twice does no more than making
 // it once.
 func Idempotent() Option { return func(s *Spec) { s.Idempotent = true } }
+
+// Touches declares the resources that a call reads or writes. In is the tool's
+// argument type. An error goes back to the model, and the tool does not run.
+//
+// A resource is a name of your own, such as "orders/1042", whose parts nest by
+// their slashes. End it with "/**" for all that is below it.
+func Touches[In any](resources func(ctx context.Context, in In) ([]string, error)) Option {
+	return func(s *Spec) {
+		schema := s.Parameters
+		s.input = reflect.TypeFor[In]()
+		s.Resources = func(ctx context.Context, call Call) ([]string, error) {
+			call, err := schema.Check(call)
+			if err != nil {
+				return nil, err
+			}
+			return resources(ctx, *call.checked.input.(*In))
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 )
 
 // New returns a tool that calls fn.
@@ -36,6 +37,9 @@ func newFunction[In, Out any](name, description string, schema *Schema, fn func(
 	f := &function[In, Out]{Spec{Name: name, Description: description, Parameters: schema}, fn}
 	for _, option := range options {
 		option(&f.spec)
+	}
+	if in := reflect.TypeFor[In](); f.spec.input != nil && f.spec.input != in {
+		f.spec.Parameters = &Schema{err: fmt.Errorf("the function of Touches takes %v, but the tool takes %v", f.spec.input, in)}
 	}
 	return f
 }

@@ -13,9 +13,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 
 	"github.com/agentmesh/agentmesh/model"
+	"github.com/agentmesh/agentmesh/run"
 )
 
 // Tool is something that a model can call. It must be safe for concurrent use.
@@ -39,6 +41,13 @@ type Spec struct {
 	// writes has run in it, unless that tool is Idempotent.
 	Effects    Effects
 	Idempotent bool
+	// Resources returns the names of what a call touches, for a policy to allow
+	// or deny. Its arguments have been validated. See [Touches].
+	Resources func(ctx context.Context, call Call) ([]string, error)
+	// Delegate names the agent that the tool hands its work to, if it does.
+	Delegate string
+
+	input reflect.Type // that Resources expects, if it is from Touches
 }
 
 var validName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
@@ -78,6 +87,8 @@ type Result struct {
 	// Final ends the agent's run, with Text as its answer. The task's
 	// guardrails still check it.
 	Final bool
+	// Evidence is for verifiers and the run's result. The model does not see it.
+	Evidence []run.Evidence
 }
 
 // ErrAborted is matched by the error of a run that a tool ended with [Abort].

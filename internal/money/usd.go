@@ -79,6 +79,12 @@ func fromPico(pico decimal.Decimal) (USD, error) {
 // Decimal returns a in dollars.
 func Decimal(a USD) decimal.Decimal { return decimal.New(a.pico, -places) }
 
+// Pico returns a in 1e-12 dollars.
+func Pico(a USD) int64 { return a.pico }
+
+// FromPico returns that many 1e-12 dollars.
+func FromPico(pico int64) USD { return USD{pico, true} }
+
 // Zero returns the stated amount of no dollars.
 func Zero() USD { return USD{set: true} }
 

@@ -1,0 +1,39 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/agentmesh/agentmesh/run"
+)
+
+// maxNesting ends a tool that runs its own agent for ever, where no budget does.
+const maxNesting = 32
+
+// EnterAgent admits the agent whose scope has just begun, and returns the context
+// for its work: with its own budget, which may be zero, and with what the policy
+// providers grant it. Call leave when the work is done.
+func EnterAgent(scope *run.Scope, budget Budget) (_ context.Context, leave func(), err error) {
+	var ctx context.Context = scope
+	leave = func() {}
+	if scope.Depth() > maxNesting && len(scope.Agents()) > maxNesting {
+		return ctx, leave, run.Raise(ctx, &BudgetError{Limit: LimitDepth, Reason: fmt.Sprintf("agents nest more than %d deep", maxNesting)})
+	}
+	if budget != (Budget{}) {
+		ctx, leave = openBudget(ctx, budget, len(scope.Agents())-1)
+	}
+	r := rulesOf(ctx)
+	if r == nil {
+		return ctx, leave, nil
+	}
+	if err := r.account.checkDepth(scope); err != nil || len(r.providers) == 0 {
+		return ctx, leave, err
+	}
+	fresh := *r
+	fresh.asked = 0
+	g, err := fresh.grant(ctx)
+	if err != nil {
+		return ctx, leave, err
+	}
+	return with(ctx, func(r *rules) { r.policies, r.asked = g, len(r.providers) }), leave, nil
+}

@@ -1,0 +1,67 @@
+// Package extent measures the input of a request without a tokenizer.
+package extent
+
+import "github.com/agentmesh/agentmesh/model"
+
+const (
+	// No token is shorter than a byte, but providers add a system prompt of
+	// their own, and markup around each message and tool.
+	requestOverhead = 1024
+	itemOverhead    = 64
+)
+
+// Input is the size of a request.
+type Input struct {
+	// Tokens is an upper bound for all but the media.
+	Tokens                      int
+	Images, Audio, Video, Files int
+	// CachesLong says that some of it is to be cached for an hour.
+	CachesLong bool
+}
+
+// HasMedia reports whether there is anything but text.
+func (in *Input) HasMedia() bool { return in.Images+in.Audio+in.Video+in.Files > 0 }
+
+// Of measures req.
+func Of(req *model.Request) *Input {
+	in := &Input{Tokens: requestOverhead, CachesLong: req.Cache == model.Cache1h}
+	for _, t := range req.Tools {
+		in.Tokens += 2*itemOverhead + len(t.Name) + len(t.Description) + len(t.Parameters)
+		in.CachesLong = in.CachesLong || t.Cache == model.Cache1h
+	}
+	if f := req.Format; f != nil {
+		in.Tokens += len(f.Name) + len(f.Description) + len(f.Schema)
+	}
+	for _, m := range req.Messages {
+		in.add(m.Parts)
+	}
+	return in
+}
+
+func (in *Input) add(parts []model.Part) {
+	for _, part := range parts {
+		in.Tokens += itemOverhead
+		switch p := part.(type) {
+		case model.Text:
+			in.Tokens += len(p.Text)
+			in.CachesLong = in.CachesLong || p.Cache == model.Cache1h
+		case model.Reasoning:
+			in.Tokens += len(p.Details)
+		case model.ToolCall:
+			in.Tokens += itemOverhead + len(p.ID) + len(p.Name) + len(p.Arguments)
+		case model.ToolResult:
+			in.Tokens += len(p.CallID) + len(p.Text)
+			in.add(p.Media)
+		case model.ParsedFile:
+			in.Tokens += len(p.Content)
+		case model.Image:
+			in.Images++
+		case model.Audio:
+			in.Audio++
+		case model.Video:
+			in.Video++
+		case model.File:
+			in.Files++
+		}
+	}
+}

@@ -1,0 +1,64 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/agentmesh/agentmesh/model"
+)
+
+// gate is a scope in its role as [model.Gate].
+type gate struct{ scope *Scope }
+
+func (g gate) Admit(_ context.Context, req *model.Request) (model.Attempt, error) {
+	if sig := g.scope.Signal(); sig != nil {
+		g.scope.enter(func(l *ledger) { l.tried = true })
+		return nil, sig
+	}
+	a := &attempt{scope: g.scope, asked: req.Model}
+	if g.scope.Watched() {
+		a.began = time.Now()
+	}
+	return a, nil
+}
+
+type attempt struct {
+	scope *Scope
+	asked string
+	began time.Time
+}
+
+func (*attempt) Pause()  {}
+func (*attempt) Resume() {}
+
+func (a *attempt) Settle(resp *model.Response, err error) error {
+	line := Line{a.scope.agent(), cmp.Or(resp.Model, a.asked), resp.Usage}
+	a.scope.enter(func(l *ledger) {
+		l.add(line)
+		l.tried, l.answered = true, l.answered || err == nil
+	})
+	if a.scope.Watched() && resp.Usage.ModelCalls > 0 {
+		a.scope.Emit(Event{
+			Kind: ModelCalled, Name: line.Model, GenerationID: resp.ID, Usage: resp.Usage, Err: err,
+			Exchange: &Exchange{a.asked, resp.Outcome, a.began},
+		})
+	}
+	return err
+}
+
+// Attempts reports whether any attempt of a model call has come to the gate
+// within s, and whether one of them succeeded.
+func (s *Scope) Attempts() (made, answered bool) {
+	s.env.run.mu.Lock()
+	defer s.env.run.mu.Unlock()
+	return s.ledger != nil && s.ledger.tried, s.ledger != nil && s.ledger.answered
+}
+
+// Correct adds to the bill what a look-up found out about an earlier call within
+// s. The difference counts no model call, and one unpriced call less.
+func (s *Scope) Correct(modelID, generationID string, difference model.Usage) {
+	line := Line{s.agent(), modelID, difference}
+	s.enter(func(l *ledger) { l.add(line) })
+	s.Emit(Event{Kind: CostSettled, Name: modelID, GenerationID: generationID, Usage: difference})
+}
