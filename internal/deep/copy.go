@@ -46,6 +46,7 @@ type walker struct {
 	copies map[pointer]reflect.Value
 	// compared holds the pairs of pointers that have been, or are being, compared.
 	compared map[[2]pointer]bool
+	aliases  *aliases
 }
 
 type pointer struct {
@@ -76,12 +77,7 @@ func (w *walker) copy(s *shape, dst, src reflect.Value) {
 	w.descend()
 	switch s.kind {
 	case reflect.Struct:
-		dst.Set(src)
-		for i := range s.fields {
-			if f := &s.fields[i]; !f.flat && f.rule != shared {
-				w.copy(f.shape, f.of(dst), f.of(src))
-			}
-		}
+		w.copyFields(s, dst, src)
 	case reflect.Array:
 		w.copyElements(s.elem, dst, src)
 	case reflect.Slice:
@@ -95,6 +91,19 @@ func (w *walker) copy(s *shape, dst, src reflect.Value) {
 		w.copyInterface(dst, src)
 	}
 	w.depth--
+}
+
+func (w *walker) copyFields(s *shape, dst, src reflect.Value) {
+	if !s.locks {
+		dst.Set(src)
+	}
+	for i := range s.fields {
+		if f := &s.fields[i]; !f.flat && f.rule != shared {
+			w.copy(f.shape, f.of(dst), f.of(src))
+		} else if s.locks {
+			f.of(dst).Set(f.of(src))
+		}
+	}
 }
 
 // extend appends copies of the elements of src to dst, which it leaves not nil.

@@ -62,12 +62,18 @@ func place(path []step) string {
 func (t Type[T]) Diff(before, after *T) (changes []Change, err error) {
 	defer catch(&err)
 	d := differ{path: make([]step, 0, 2)}
-	d.diff(t.shape, reflect.ValueOf(before).Elem(), reflect.ValueOf(after).Elem(), byKind)
-	return d.changes, nil
+	for d.aliases = &d.seen; ; d.changes, d.compared = nil, nil {
+		known := len(d.seen.parted)
+		d.diff(t.shape, reflect.ValueOf(before).Elem(), reflect.ValueOf(after).Elem(), byKind)
+		if len(d.seen.parted) == known {
+			return d.changes, nil
+		}
+	}
 }
 
 type differ struct {
 	walker
+	seen    aliases
 	path    []step
 	changes []Change
 }
@@ -110,7 +116,7 @@ func (d *differ) diff(s *shape, before, after reflect.Value, r rule) {
 
 func (d *differ) setIfChanged(o op, s *shape, before, after reflect.Value) {
 	// A walker of its own: a pair met before may have been met as unequal.
-	if w := (walker{depth: d.depth}); !w.equal(s, before, after) {
+	if w := (walker{depth: d.depth, aliases: d.aliases}); !w.equal(s, before, after) {
 		d.noteCopy(o, s, after)
 	}
 }
@@ -136,7 +142,7 @@ func (d *differ) diffInside(s *shape, before, after reflect.Value, r rule) bool 
 		}
 		d.diffMap(s, before, after, r)
 	case reflect.Pointer:
-		if before.IsNil() || after.IsNil() {
+		if before.IsNil() || after.IsNil() || d.seen.parted[pointer{before.UnsafePointer(), s.elem.typ}] {
 			return false
 		}
 		if !d.met(s, before, after) {
@@ -155,7 +161,7 @@ func (d *differ) diffInside(s *shape, before, after reflect.Value, r rule) bool 
 }
 
 func (d *differ) diffSlice(s *shape, before, after reflect.Value) bool {
-	if w := (walker{depth: d.depth}); after.IsNil() || !w.startsWith(s, after, before) {
+	if w := (walker{depth: d.depth, aliases: d.aliases}); after.IsNil() || !w.startsWith(s, after, before) {
 		return false
 	}
 	if n := before.Len(); after.Len() > n || before.IsNil() {

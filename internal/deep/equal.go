@@ -3,11 +3,15 @@ package deep
 import (
 	"bytes"
 	"reflect"
+	"slices"
 )
 
 // identical reports whether a and b are the same bits: the same numbers, and
 // the same references.
 func identical(s *shape, a, b reflect.Value) bool {
+	if s.locks {
+		return s.kind == reflect.Struct && !slices.ContainsFunc(s.fields, func(f field) bool { return !identical(f.shape, f.of(a), f.of(b)) })
+	}
 	return bytes.Equal(s.memory(a.Addr().UnsafePointer(), 1), s.memory(b.Addr().UnsafePointer(), 1))
 }
 
@@ -59,6 +63,7 @@ func (w *walker) met(s *shape, a, b reflect.Value) bool {
 	if w.compared == nil {
 		w.compared = map[[2]pointer]bool{}
 	}
+	w.aliases.note(pair[0], pair[1])
 	before := w.compared[pair]
 	w.compared[pair] = true
 	return before
@@ -70,7 +75,7 @@ func (w *walker) startsWith(s *shape, v, prefix reflect.Value) bool {
 	if n > v.Len() {
 		return false
 	}
-	if s.kind == reflect.Slice && bytes.Equal(s.elem.memory(v.UnsafePointer(), n), s.elem.memory(prefix.UnsafePointer(), n)) {
+	if s.kind == reflect.Slice && !s.elem.locks && bytes.Equal(s.elem.memory(v.UnsafePointer(), n), s.elem.memory(prefix.UnsafePointer(), n)) {
 		return true
 	}
 	for i := range n {
@@ -89,4 +94,23 @@ func (w *walker) equalEntries(s *shape, a, b reflect.Value) bool {
 		}
 	}
 	return true
+}
+
+// aliases finds the pointers that stood in several places, which have since come
+// to hold different ones: Best was Docs[0], and is now Docs[1]. A change made
+// through such a pointer would show in all those places, so each is set as a whole.
+type aliases struct {
+	became map[pointer]pointer
+	parted map[pointer]bool
+}
+
+func (a *aliases) note(before, after pointer) {
+	if a.became == nil {
+		a.became, a.parted = map[pointer]pointer{}, map[pointer]bool{}
+	}
+	if other, met := a.became[before]; !met {
+		a.became[before] = after
+	} else if other != after {
+		a.parted[before] = true
+	}
 }

@@ -40,6 +40,9 @@ type shape struct {
 	foreign bool
 	// whole says that it is one value, with no places inside it.
 	whole bool
+	// locks says that a mutex lies within its own memory. Another branch's Clone
+	// may hold that, so it is neither read nor copied.
+	locks bool
 	// clone is the type's own Clone method, if it has one.
 	clone func(src reflect.Value) reflect.Value
 	fault error
@@ -85,7 +88,7 @@ func build(t reflect.Type, built map[reflect.Type]*shape) *shape {
 	if s := built[t]; s != nil {
 		return s
 	}
-	s := &shape{typ: t, kind: t.Kind(), flat: isFlat(t), clone: cloneMethod(t), fault: check(t, t.String(), map[reflect.Type]bool{})}
+	s := &shape{typ: t, kind: t.Kind(), flat: isFlat(t), locks: hasLock(t), clone: cloneMethod(t), fault: check(t, t.String(), map[reflect.Type]bool{})}
 	built[t] = s
 	s.foreign = s.fault != nil
 	s.whole = s.foreign || slices.Contains(immutable, t)
@@ -120,7 +123,7 @@ func isFlat(t reflect.Type) bool {
 				return false
 			}
 		}
-		return true
+		return !isLock(t)
 	case reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface, reflect.Chan, reflect.Func, reflect.UnsafePointer:
 		return false
 	default:
@@ -130,6 +133,13 @@ func isFlat(t reflect.Type) bool {
 
 func isLock(t reflect.Type) bool {
 	return t == reflect.TypeFor[sync.Mutex]() || t == reflect.TypeFor[sync.RWMutex]()
+}
+
+func hasLock(t reflect.Type) bool {
+	if t.Kind() == reflect.Struct {
+		return isLock(t) || slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return hasLock(f.Type) })
+	}
+	return t.Kind() == reflect.Array && hasLock(t.Elem())
 }
 
 // cloneMethod finds a method Clone of T or *T that returns a T or a *T.
