@@ -50,8 +50,7 @@ func (p *policy) try(ctx context.Context, work func(context.Context) error) (err
 
 func (r *RetryPolicy) admits(err error) bool {
 	_, timedOut := errors.AsType[*TimeoutError](err)
-	_, leftBehind := errors.AsType[*UndoError](err)
-	if leftBehind || errors.Is(err, context.Canceled) && !timedOut {
+	if _, notUndone := errors.AsType[*UndoError](err); notUndone || errors.Is(err, context.Canceled) && !timedOut {
 		return false
 	}
 	chosen := len(r.Errors) == 0 || slices.ContainsFunc(r.Errors, func(target error) bool { return errors.Is(err, target) })
@@ -75,7 +74,8 @@ func (p *policy) hooked(ctx context.Context, n int, hooks []AttemptHook, work fu
 	if len(hooks) == 0 {
 		return p.timed(ctx, work)
 	}
-	inner, release, err := hooks[0](ctx, Attempt{run.From(ctx).Path(), n})
+	path := run.From(ctx).Path()
+	inner, release, err := hooks[0](ctx, Attempt{path, n})
 	if err != nil {
 		return fmt.Errorf("attempt hook: %w", err)
 	}
@@ -85,9 +85,13 @@ func (p *policy) hooked(ctx context.Context, n int, hooks []AttemptHook, work fu
 	if release != nil {
 		defer func() {
 			if failed := release(err); failed != nil && !errors.Is(err, failed) {
-				err = errors.Join(err, fmt.Errorf("attempt hook: release: %w", failed))
+				err = errors.Join(err, releaseError{path, failed})
 			}
 		}()
+	}
+	if frameOf(inner) != frameOf(ctx) {
+		// The node would lose its cancellation, its bill and its undo.
+		return errors.New("attempt hook: the context that it returns must derive from the one that it was given")
 	}
 	err = errGoexit // stands if the next line never returns
 	err = p.hooked(inner, n, hooks[1:], work)

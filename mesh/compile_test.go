@@ -26,7 +26,7 @@ func TestCompileReportsEveryFaultAtOnce(t *testing.T) {
 	g.AddNode("nothing", nil)
 	g.AddEdge(mesh.Start, "write")
 	g.AddEdge(mesh.Start, "ping")
-	g.AddConditionalEdge("write", func(state) string { return "" }, "reveiw", "stuck", "nothing")
+	g.AddConditionalEdge("write", func(state) string { return "" }, "revuew", "stuck", "nothing")
 	chain(g, "ping", "pong", "ping")
 	chain(g, "review", mesh.End, "write")
 	g.AddEdge("wirte", mesh.Start)
@@ -38,7 +38,7 @@ func TestCompileReportsEveryFaultAtOnce(t *testing.T) {
 		`a node cannot be named "(end)" (@)`,
 		`node "nothing" is nil (@)`,
 		`two initial nodes: Start leads to ["write"] (@) and to ["ping"] (@); to run both use AddFork, to choose use AddConditionalEdge`,
-		`edge from "write" to undeclared node "reveiw" (@); did you mean "review"?`,
+		`edge from "write" to undeclared node "revuew" (@); did you mean "review"?`,
 		`edge from End (@); nothing runs after End`,
 		`edge from "wirte" to Start (@); to loop, lead it to the first node`,
 		`edge from undeclared node "wirte" (@); did you mean "write"?`,

@@ -3,6 +3,7 @@ package mesh
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -70,3 +71,31 @@ func (e *UndoError) Error() string { return fmt.Sprintf("undoing %q failed: %v",
 
 // Unwrap returns the cause.
 func (e *UndoError) Unwrap() error { return e.Err }
+
+type releaseError struct {
+	path string
+	err  error
+}
+
+func (e releaseError) Error() string {
+	return fmt.Sprintf("releasing the attempt hook of %q failed: %v", e.path, e.err)
+}
+
+func (e releaseError) Unwrap() error { return e.err }
+
+// withLeftovers returns first with the failures to clean up that later holds.
+// Those must reach the caller even from work that was cancelled because of
+// first. The cancellation itself must not, or it would pass for the caller's own.
+func withLeftovers(first, later error) error {
+	switch e := later.(type) { //nolint:errorlint // this is the walk down the tree
+	case *UndoError, releaseError:
+		return errors.Join(first, later)
+	case interface{ Unwrap() error }:
+		return withLeftovers(first, e.Unwrap())
+	case interface{ Unwrap() []error }:
+		for _, inner := range e.Unwrap() {
+			first = withLeftovers(first, inner)
+		}
+	}
+	return first
+}

@@ -84,18 +84,16 @@ func (x *execution[S]) mergeByRules(inputs []*token[S]) (*S, *mark, error) {
 	if err := x.states.Copy(merged, inputs[0].state); err != nil {
 		return nil, nil, err
 	}
+	c := censuses.Get().(*census)
+	defer c.release()
 	past := commonPast(inputs)
+	for _, in := range inputs {
+		c.count(in.trail, past)
+	}
 	var written deep.Writes[*write]
-	lastInput := make(map[*write]int, len(inputs)) // to have each write
-	var writes []*write
-	for i, in := range inputs {
-		writes = slices.DeleteFunc(in.trail.since(past, writes), func(w *write) bool {
-			_, applied := lastInput[w]
-			lastInput[w] = i
-			return applied
-		})
-		for _, w := range writes {
-			if conflict := written.Add(w, w.changes, func(other *write) bool { return lastInput[other] == i }); conflict != nil {
+	for i := range inputs {
+		for _, w := range c.news(i) {
+			if conflict := written.Add(w, w.changes, func(other *write) bool { return c.has(i, other) }); conflict != nil {
 				return nil, nil, &ConflictError{conflict.Place, [2]string{conflict.Other.node, w.node}}
 			}
 			if i == 0 {

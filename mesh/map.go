@@ -71,9 +71,9 @@ type mapping[In, Out any] struct {
 	cancel  context.CancelFunc
 	results []Item[Out]
 
-	taken   atomic.Int64
-	stopped sync.Once
-	err     error
+	taken atomic.Int64
+	mu    sync.Mutex
+	err   error
 }
 
 func (m *mapping[In, Out]) configure(concurrency int, options []NodeOption) (err error) {
@@ -81,6 +81,8 @@ func (m *mapping[In, Out]) configure(concurrency int, options []NodeOption) (err
 		return err
 	}
 	switch {
+	case m.fn == nil:
+		return errors.New("the function is nil")
 	case concurrency < 0:
 		return errors.New("the concurrency is negative")
 	case m.policy.mode() > Isolate:
@@ -98,7 +100,7 @@ func (m *mapping[In, Out]) retries() bool { return m.policy != nil && m.policy.r
 func (m *mapping[In, Out]) work() {
 	i := 0
 	defer func() {
-		if i < len(m.items) && m.scope.Err() == nil {
+		if i < len(m.items) {
 			m.stop(i, errGoexit)
 		}
 	}()
@@ -116,7 +118,13 @@ func (m *mapping[In, Out]) work() {
 func (m *mapping[In, Out]) take() int { return int(m.taken.Add(1)) - 1 }
 
 func (m *mapping[In, Out]) stop(i int, err error) {
-	m.stopped.Do(func() { m.err = fmt.Errorf("item %d: %w", i, err) })
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.err == nil {
+		m.err = fmt.Errorf("item %d: %w", i, err)
+	} else {
+		m.err = withLeftovers(m.err, err)
+	}
 	m.cancel()
 }
 

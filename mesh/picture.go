@@ -40,7 +40,7 @@ func (p *Pipeline[S]) Mermaid() string {
 		if p.vertices[i].recovery {
 			shape = `    n%d{{"%s"}}` + "\n"
 		}
-		fmt.Fprintf(&b, shape, i, escape(p.vertices[i].name, "#%d;"))
+		fmt.Fprintf(&b, shape, i, mermaidText(p.vertices[i].name))
 	}
 	links := [...]string{plainExit: "-->", conditionalExit: "-.->", forkExit: "==>", conditionalForkExit: "-. fork .->"}
 	for a := range p.arrows() {
@@ -57,14 +57,14 @@ func (p *Pipeline[S]) Mermaid() string {
 // fallbacks labelled.
 func (p *Pipeline[S]) DOT() string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "digraph \"%s\" {\n    node [shape=box];\n", escape(p.name, "&#%d;"))
+	fmt.Fprintf(&b, "digraph \"%s\" {\n    node [shape=box];\n", dotText(p.name))
 	b.WriteString("    n0 [label=\"Start\", shape=oval];\n    n1 [label=\"End\", shape=oval];\n")
 	for i := firstNode; i < len(p.vertices); i++ {
 		shape := ""
 		if p.vertices[i].recovery {
 			shape = ", shape=hexagon"
 		}
-		fmt.Fprintf(&b, "    n%d [label=\"%s\"%s];\n", i, escape(p.vertices[i].name, "&#%d;"), shape)
+		fmt.Fprintf(&b, "    n%d [label=\"%s\"%s];\n", i, dotText(p.vertices[i].name), shape)
 	}
 	styles := [...]string{conditionalExit: " [style=dashed]", forkExit: " [penwidth=2]", conditionalForkExit: " [style=dashed, penwidth=2]"}
 	for a := range p.arrows() {
@@ -78,18 +78,29 @@ func (p *Pipeline[S]) DOT() string {
 	return b.String()
 }
 
+// mermaidText also breaks up "direction LR", which Mermaid takes for a statement
+// wherever on a line it stands.
+func mermaidText(name string) string {
+	return strings.ReplaceAll(escape(name, "#%d;", func(rune) bool { return false }), "direction ", "direction#32;")
+}
+
+// dotText leaves alone what is not ASCII, since Graphviz misreads the entities of
+// the higher planes. It gives a backslash a meaning even as an entity.
+func dotText(name string) string {
+	return escape(strings.ReplaceAll(name, `\`, `\\`), "&#%d;", func(r rune) bool {
+		return strings.ContainsRune(`\-_`, r) || r > unicode.MaxASCII
+	})
+}
+
 // escape writes as an entity every character that could mean something to a
-// diagram's parser, so that a name stays text. Graphviz gives a backslash a
-// meaning even then, so there it is doubled.
-func escape(name, entity string) string {
+// diagram's parser, so that a name stays text.
+func escape(name, entity string, harmless func(rune) bool) string {
 	var b strings.Builder
 	for _, r := range name {
 		switch {
 		case unicode.IsControl(r):
 			b.WriteByte(' ')
-		case r == '\\' && entity[0] == '&':
-			b.WriteString(`\\`)
-		case unicode.IsLetter(r) || unicode.IsDigit(r) || r == ' ' || r == '-' || r == '_' && entity[0] == '&':
+		case unicode.IsLetter(r) || unicode.IsDigit(r) || r == ' ' || harmless(r):
 			b.WriteRune(r)
 		default:
 			fmt.Fprintf(&b, entity, r)

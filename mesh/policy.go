@@ -31,7 +31,7 @@ func Timeout(d time.Duration) NodeOption { return func(p *policy) { p.timeout = 
 // state, so a failed one leaves no writes behind; what it spent stays on the
 // bill. Cancellation is never retried.
 func Retry(r RetryPolicy) NodeOption {
-	r.MaxAttempts = cmp.Or(r.MaxAttempts, 3)
+	r.MaxAttempts, r.Errors = cmp.Or(r.MaxAttempts, 3), slices.Clone(r.Errors)
 	return func(p *policy) { p.retry = r }
 }
 

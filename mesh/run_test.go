@@ -84,7 +84,7 @@ func TestAFailureNamesItsNodeAndKeepsStateAndUsage(t *testing.T) {
 
 func TestAConditionThatGoesWrongIsAnError(t *testing.T) {
 	for want, choose := range map[string]func(state) string{
-		`chose "reveiw", which is not among its targets ["review"]; did you mean "review"?`: func(state) string { return "reveiw" },
+		`chose "revuew", which is not among its targets ["review"]; did you mean "review"?`: func(state) string { return "revuew" },
 		`node "a": panic: oops`: func(state) string { panic("oops") },
 	} {
 		g := logging("a", "review")
@@ -143,7 +143,8 @@ func TestLeavingAStreamRunsNothingMore(t *testing.T) {
 	g := mesh.NewGraph[state]()
 	g.AddFunc("pay", func(_ context.Context, s state) (state, error) { t.Error("the node ran"); return s, nil })
 	chain(g, mesh.Start, "pay", mesh.End)
-	for e := range compile(t, g).Stream(t.Context(), state{}) {
+	for e, err := range compile(t, g).Stream(t.Context(), state{}) {
+		require.NoError(t, err)
 		if e.Kind == run.NodeStarted {
 			break
 		}

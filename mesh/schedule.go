@@ -3,6 +3,7 @@ package mesh
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -20,6 +21,7 @@ type execution[S any] struct {
 	cancel context.CancelFunc // nil if there are no forks
 	// visits needs no lock: only one token at a time can be at a vertex.
 	visits []int32
+	writes atomic.Int64
 	first  token[S]
 	state  S
 
@@ -106,6 +108,8 @@ func (x *execution[S]) stop(t *token[S], v int, cause error) {
 	defer x.mu.Unlock()
 	if x.err == nil {
 		x.outcome, x.err = t.state, &Error{x.name, x.vertices[v].name, cause}
+	} else {
+		x.err = withLeftovers(x.err, cause)
 	}
 	if x.cancel != nil {
 		x.cancel()

@@ -2,7 +2,6 @@ package mesh
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/agentmesh/agentmesh/internal/deep"
 )
@@ -11,6 +10,7 @@ import (
 type write struct {
 	node    string
 	changes []deep.Change
+	serial  int // within the run
 }
 
 // mark is the latest step of a token's trail: a write that its state includes,
@@ -59,16 +59,4 @@ func commonPast[S any](tokens []*token[S]) *mark {
 		}
 	}
 	return common
-}
-
-// since fills buffer with the writes of this trail after the mark past, oldest first.
-func (m *mark) since(past *mark, buffer []*write) []*write {
-	buffer = buffer[:0]
-	for ; m != past; m = m.parent {
-		if m.write != nil {
-			buffer = append(buffer, m.write)
-		}
-	}
-	slices.Reverse(buffer)
-	return buffer
 }

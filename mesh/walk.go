@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/deep"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -118,16 +119,21 @@ func (x *execution[S]) call(t *token[S], v *vertex[S]) (err error) {
 // advance gives t the state that a node made.
 func (x *execution[S]) advance(t *token[S], node string, next *S) error {
 	if t.opened != nil {
-		changes, err := x.states.Diff(t.state, next)
+		changes, err := x.diff(t.state, next)
 		if err != nil {
 			return err
 		}
 		if len(changes) > 0 {
-			t.trail = t.trail.then(&write{node, changes})
+			t.trail = t.trail.then(&write{node, changes, int(x.writes.Add(1))})
 		}
 	}
 	t.state = next
 	return nil
+}
+
+func (x *execution[S]) diff(before, after *S) (_ []deep.Change, err error) {
+	defer run.Recover(&err) // it calls the state's Clone methods
+	return x.states.Diff(before, after)
 }
 
 // keepUndo keeps a copy of the state for the undo, since later nodes own it.

@@ -11,6 +11,9 @@ import (
 // the outer run: its events, cost and tolerated failures show there, and if the
 // outer run fails later, its nodes are undone too.
 func Pipeline[S, T any](p *mesh.Pipeline[T], input func(S) T, apply func(S, mesh.Result[T]) S) mesh.Node[S] {
+	if p == nil || input == nil || apply == nil {
+		return nil // Compile reports it, with the caller's line
+	}
 	return mesh.NodeFunc[S](func(ctx context.Context, state S) (S, error) {
 		res, err := p.Run(ctx, input(state))
 		if err != nil {
@@ -23,6 +26,9 @@ func Pipeline[S, T any](p *mesh.Pipeline[T], input func(S) T, apply func(S, mesh
 // Call returns p as a function from its first state to its last. That is a node
 // for a graph of the same state type, and fits [Mapping.Each].
 func Call[S any](p *mesh.Pipeline[S]) mesh.NodeFunc[S] {
+	if p == nil {
+		return nil
+	}
 	return func(ctx context.Context, state S) (S, error) {
 		res, err := p.Run(ctx, state)
 		return res.State, err
