@@ -50,6 +50,17 @@ func (g *builder) nest(n int, left func(int) int) (first, last string) {
 	return ends[0], ends[1]
 }
 
+func (g *builder) diamonds(from string, n int) {
+	for g.nodes < n {
+		d := g.add(3)
+		g.AddFork(from, d[0], d[1])
+		g.AddEdge(d[0], d[2])
+		g.AddEdge(d[1], d[2])
+		from = d[2]
+	}
+	g.AddEdge(from, mesh.End)
+}
+
 func nested(left func(int) int) func(*builder, int) {
 	return func(g *builder, n int) {
 		first, last := g.nest(n, left)
@@ -84,17 +95,7 @@ var shapes = []struct {
 		chain(g.Graph, append(append([]string{mesh.Start}, g.add(n)...), mesh.End)...)
 	}},
 	{"wide", func(g *builder, n int) { layered(n)(g, n) }},
-	{"diamonds", func(g *builder, n int) {
-		from := mesh.Start
-		for g.nodes < n {
-			d := g.add(3)
-			g.AddFork(from, d[0], d[1])
-			g.AddEdge(d[0], d[2])
-			g.AddEdge(d[1], d[2])
-			from = d[2]
-		}
-		g.AddEdge(from, mesh.End)
-	}},
+	{"diamonds", func(g *builder, n int) { g.diamonds(mesh.Start, n) }},
 	{"nested", nested(func(n int) int { return n / 2 })},
 	{"nested-deep", nested(func(int) int { return 1 })},
 	{"layered", layered(10)},
@@ -173,6 +174,23 @@ func BenchmarkAMegabyteThroughAFork(b *testing.B) {
 			measure(b, len(branches), "branch", func() {
 				_, err := p.Run(b.Context(), s)
 				require.NoError(b, err)
+			})
+		})
+	}
+}
+
+func BenchmarkSkippingDiamonds(b *testing.B) {
+	for _, n := range []int{100, 1000, 10_000} {
+		g := &builder{Graph: mesh.NewGraph[counted]()}
+		g.AddFunc("bad", func(_ context.Context, s counted) (counted, error) { return s, errBroken }, mesh.OnError(mesh.SkipDependents))
+		g.AddEdge(mesh.Start, "bad")
+		g.diamonds("bad", n)
+		p := compile(b, g.Graph)
+		b.Run(strconv.Itoa(n), func(b *testing.B) {
+			measure(b, g.nodes, "node", func() {
+				res, err := p.Run(b.Context(), counted{})
+				require.NoError(b, err)
+				require.Len(b, res.Failures, g.nodes+1)
 			})
 		})
 	}

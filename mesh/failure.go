@@ -22,14 +22,40 @@ type Failure struct {
 	vertex int
 }
 
+// failureList is the failures on a token's way. Branches share those from before
+// their fork, so that skipping a large graph copies nothing. Nil is empty.
+type failureList struct {
+	last    *Failure
+	earlier *failureList
+	length  int
+}
+
+func (l *failureList) len() int {
+	if l == nil {
+		return 0
+	}
+	return l.length
+}
+
+func (l *failureList) with(f *Failure) *failureList { return &failureList{f, l, l.len() + 1} }
+
+// since returns what l has after its beginning past, oldest first.
+func (l *failureList) since(past *failureList) []*Failure {
+	failures := make([]*Failure, l.len()-past.len())
+	for i := range slices.Backward(failures) {
+		failures[i], l = l.last, l.earlier
+	}
+	return failures
+}
+
 type upstreamKey struct{}
 
 // Failures returns, to a node, the nodes on the way to it that failed or were
 // skipped. It leaves out those of branches that run beside it, and so is the
 // same whatever the timing.
 func Failures(ctx context.Context) []Failure {
-	upstream, _ := ctx.Value(upstreamKey{}).([]*Failure)
-	return values(upstream)
+	upstream, _ := ctx.Value(upstreamKey{}).(*failureList)
+	return values(upstream.since(nil))
 }
 
 func values(failures []*Failure) []Failure {
@@ -44,7 +70,7 @@ func values(failures []*Failure) []Failure {
 func (x *execution[S]) note(t *token[S], v int, err error, skipped bool) *Failure {
 	name := x.vertices[v].name
 	f := &Failure{Node: name, Path: x.scope.Path() + "/" + name, Err: err, Skipped: skipped, vertex: v}
-	t.failures = append(t.failures, f)
+	t.failures = t.failures.with(f)
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	x.failures = append(x.failures, f)
@@ -58,20 +84,24 @@ func (x *execution[S]) report() []Failure {
 }
 
 // unite returns the failures of all inputs, each once.
-func unite[S any](inputs []*token[S]) []*Failure {
-	all := slices.Clip(inputs[0].failures)
-	var seen map[*Failure]bool
+func unite[S any](inputs []*token[S]) *failureList {
+	all, common := inputs[0].failures, inputs[0].failures
 	for _, in := range inputs[1:] {
-		if len(in.failures) > 0 && seen == nil {
-			seen = map[*Failure]bool{}
-			for _, f := range all {
-				seen[f] = true
+		for other := in.failures; other != common; {
+			if other.len() > common.len() {
+				other = other.earlier
+			} else {
+				common = common.earlier
 			}
 		}
-		for _, f := range in.failures {
-			if !seen[f] {
-				all, seen[f] = append(all, f), true
+	}
+	seen := map[*Failure]bool{}
+	for i, in := range inputs {
+		for _, f := range in.failures.since(common) {
+			if i > 0 && !seen[f] {
+				all = all.with(f)
 			}
+			seen[f] = true
 		}
 	}
 	return all

@@ -1,7 +1,5 @@
 package mesh
 
-import "slices"
-
 // opening is one pass through a region. Its slots are guarded by the lock of
 // the execution.
 type opening[S any] struct {
@@ -38,7 +36,7 @@ func (x *execution[S]) split(t *token[S], branches []int) {
 		marks[i] = mark{parent: t.trail, depth: t.trail.depth + 1, branch: i}
 		tokens[i] = token[S]{
 			at: to, from: t.at, state: t.state, opened: o, trail: &marks[i],
-			failures: slices.Clip(t.failures), skipping: t.skipping,
+			failures: t.failures, skipping: t.skipping,
 		}
 		children[i] = &tokens[i]
 	}
@@ -52,7 +50,7 @@ func (x *execution[S]) arrive(o *opening[S], group int, left *token[S], tokens .
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if o.groups[group].isBase {
-		o.slots[group].left = &token[S]{state: left.state, trail: left.trail, failures: slices.Clip(left.failures)}
+		o.slots[group].left = &token[S]{state: left.state, trail: left.trail, failures: left.failures}
 	}
 	for _, t := range tokens {
 		s := &o.slots[o.groupOf[t.at]]

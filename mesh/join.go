@@ -122,7 +122,7 @@ func (x *execution[S]) mergeByFunction(joined *token[S], inputs []*token[S], g *
 	err := x.states.Copy(&j.Base, base.state)
 	for i, in := range inputs {
 		b := &j.Branches[i]
-		b.Node, b.Failures = x.vertices[in.from].name, values(in.failures[len(base.failures):])
+		b.Node, b.Failures = x.vertices[in.from].name, values(in.failures.since(base.failures))
 		b.Err = unrecovered(b.Failures, in.skipping)
 		err = errors.Join(err, x.states.Copy(&b.State, in.state))
 	}

@@ -46,7 +46,7 @@ type token[S any] struct {
 	trail  *mark
 	// failures are those on the way here. If skipping is set, the token depends
 	// on that one.
-	failures []*Failure
+	failures *failureList
 	skipping *Failure
 	// idle says that the token came from a fork that started no branch.
 	idle bool

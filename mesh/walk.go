@@ -47,10 +47,10 @@ func (x *execution[S]) visit(t *token[S]) (at int, err error) {
 		return at, &StepLimitError{x.maxSteps}
 	}
 
-	before := len(t.failures)
+	before := t.failures
 	for {
 		if err = x.call(t, v); err == nil {
-			for _, f := range t.failures[before:] {
+			for _, f := range t.failures.since(before) {
 				f.RecoveredBy = v.name
 			}
 			return at, nil
@@ -83,7 +83,7 @@ func (x *execution[S]) call(t *token[S], v *vertex[S]) (err error) {
 	scope := x.scope.Enter(run.Node, v.name)
 	defer func() { scope.End(err) }()
 	var ctx context.Context = scope
-	if len(t.failures) > 0 {
+	if t.failures != nil {
 		ctx = context.WithValue(ctx, upstreamKey{}, t.failures)
 	}
 
