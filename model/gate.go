@@ -35,6 +35,14 @@ type Attempt interface {
 // A [Chat] that does not call BeginAttempt is counted by the usage in its
 // response, when an agent calls it.
 func BeginAttempt(ctx context.Context, req *Request) (Attempt, error) {
+	attempt, err := admit(ctx, req)
+	if journal, ok := ctx.Value(ctxkey.Journal{}).(journal); ok && err == nil {
+		return journal.Intend(ctx, req, attempt)
+	}
+	return attempt, err
+}
+
+func admit(ctx context.Context, req *Request) (Attempt, error) {
 	if guard, ok := ctx.Value(ctxkey.Guard{}).(Gate); ok {
 		return guard.Admit(ctx, req)
 	}
@@ -42,6 +50,23 @@ func BeginAttempt(ctx context.Context, req *Request) (Attempt, error) {
 		return gate.Admit(ctx, req)
 	}
 	return ungated{}, nil
+}
+
+// journal is the record of a durable run.
+type journal interface {
+	Replay(ctx context.Context, req *Request, call func(context.Context) (Response, error)) (Response, bool, error)
+	Intend(ctx context.Context, req *Request, admitted Attempt) (Attempt, error)
+}
+
+// Replay goes around the whole of a call, with all its attempts, so that a durable
+// run pays for it once. If the run has made the call before, Replay returns what
+// came of it. Otherwise it runs call and records that.
+func Replay(ctx context.Context, req *Request, call func(context.Context) (Response, error)) (resp Response, replayed bool, err error) {
+	if journal, ok := ctx.Value(ctxkey.Journal{}).(journal); ok {
+		return journal.Replay(ctx, req, call)
+	}
+	resp, err = call(ctx)
+	return resp, false, err
 }
 
 type ungated struct{}

@@ -59,9 +59,17 @@ func lastDelta(resp *model.Response) model.Delta {
 	return last
 }
 
-// chat makes attempts until one succeeds or the retry policy gives up. It
-// streams if it has a listener.
+// chat streams if it has a listener.
 func (c *Client) chat(ctx context.Context, req *model.Request, listener func(model.Delta) bool) (model.Response, error) {
+	resp, replayed, err := model.Replay(ctx, req, func(ctx context.Context) (model.Response, error) { return c.persist(ctx, req, listener) })
+	if replayed && listener != nil {
+		listener(model.Delta{Text: resp.Message.Text(), Reasoning: resp.Message.Reasoning()})
+	}
+	return resp, err
+}
+
+// persist makes attempts until one succeeds or the retry policy gives up.
+func (c *Client) persist(ctx context.Context, req *model.Request, listener func(model.Delta) bool) (model.Response, error) {
 	var spent model.Usage
 	policy := c.cfg.Retry.start()
 	for {

@@ -51,6 +51,8 @@ type ledger struct {
 	answered bool   // some attempt succeeded
 	wrote    string // the first tool that did what must not be done twice
 
+	hold Signal
+
 	toolCalls int
 	evidence  []Evidence
 	denials   []Denial

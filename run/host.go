@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 )
 
 // ErrStopped is the error of a run that its [Host] refused or cancelled because
@@ -31,7 +32,8 @@ type Hooks struct {
 // and drains them when the program stops. Package fxmodule sets one
 // up by itself.
 type Host struct {
-	hooks []Hooks
+	hooks       []Hooks
+	handingOver atomic.Bool
 
 	mu       sync.Mutex
 	running  map[*Scope]context.CancelCauseFunc
@@ -70,6 +72,10 @@ func (h *Host) Drain(ctx context.Context) error {
 	}
 	return nil
 }
+
+// HandOver has each durable run finish the calls that it is making, begin no
+// more, and return as suspended, for another process to resume. Other runs go on.
+func (h *Host) HandOver() { h.handingOver.Store(true) }
 
 func (h *Host) admit(s *Scope) error {
 	ctx := s.Context

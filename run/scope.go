@@ -65,8 +65,9 @@ type env struct {
 
 // state is what all scopes of a run share.
 type state struct {
-	id     string
-	signal atomic.Pointer[Signal]
+	id      string
+	signal  atomic.Pointer[Signal]
+	holding atomic.Bool // some ledger has a hold
 
 	mu      sync.Mutex
 	changes changes
@@ -105,6 +106,12 @@ func Begin(ctx context.Context, kind Kind, name string, opts Options) (*Scope, e
 	if opts.Host != nil && s.env.host == nil {
 		if err := opts.Host.admit(s); err != nil {
 			return nil, err
+		}
+	}
+	// What a node begins after it has dropped a pause must wait with it.
+	if s.parent != nil && kind != Undo {
+		if sig := s.parent.hold(); sig != nil {
+			s.ledger = &ledger{hold: sig}
 		}
 	}
 	switch kind {

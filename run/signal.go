@@ -15,9 +15,15 @@ type Signal interface {
 }
 
 // Raise latches sig on the run that ctx belongs to, if there is one and it has no
-// signal yet, and returns sig.
+// signal yet, and returns sig. One that [Holds] is latched only on the scopes around
+// ctx.
 func Raise(ctx context.Context, sig Signal) error {
-	if s := From(ctx); s != nil {
+	switch s := From(ctx); {
+	case s == nil:
+	case Holds(sig):
+		s.env.run.holding.Store(true)
+		s.enter(func(l *ledger) { l.hold = sig })
+	default:
 		s.env.signal.CompareAndSwap(nil, &sig)
 	}
 	return sig
@@ -47,6 +53,9 @@ func (s *Scope) Conclude(err error) error {
 		}
 	}
 	sig := s.Signal()
+	if held := s.hold(); sig == nil && held != nil {
+		sig = held
+	}
 	switch {
 	case sig == nil:
 		return err

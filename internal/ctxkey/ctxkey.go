@@ -8,3 +8,6 @@ type Gate struct{}
 // Guard finds the harness's rules, as a model.Gate that comes before the run's
 // and passes on to it what it admits. It applies outside a run too.
 type Guard struct{}
+
+// Journal finds the innermost slot of a durable run's journal.
+type Journal struct{}

@@ -1,0 +1,163 @@
+// Package journal records a durable run as it goes, and answers from that record
+// when the run is resumed.
+//
+// The record is a tree of slots. A slot is one visit of a node, one item of a map,
+// one attempt, or one call, and its key says which: a name with its pass, or a
+// digest of the request with its occurrence. Code that runs again asks for the
+// same slots, and finds in each what came of it before.
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/agentmesh/agentmesh/run"
+)
+
+// Journal is one process's time with a durable run.
+type Journal struct {
+	Root  *Slot
+	Store run.Store
+	RunID string
+	// Elapsed is how long the run has been at work before.
+	Elapsed time.Duration
+
+	lease  *Lease
+	scope  *run.Scope
+	cancel context.CancelCauseFunc
+	// calls are all that were recorded, in order.
+	calls []*Call
+	// due are the pauses that called for this resume.
+	due []run.Document
+
+	mu        sync.Mutex
+	pending   []run.Entry
+	hasPauses bool
+}
+
+func newJournal(store run.Store, id string, cancel context.CancelCauseFunc) *Journal {
+	j := &Journal{Store: store, RunID: id, cancel: cancel}
+	j.Root = &Slot{journal: j}
+	return j
+}
+
+// New returns the journal of the run that scope begins. Nothing is stored before
+// [Journal.Create]. cancel stops the run if it can record no more.
+func New(scope *run.Scope, store run.Store, cancel context.CancelCauseFunc) *Journal {
+	j := newJournal(store, scope.ID(), cancel)
+	j.scope = scope
+	return j
+}
+
+// Create stores the run, with its rules and what has been noted so far.
+func (j *Journal) Create(pipeline string, ttl time.Duration) error {
+	var rules Rules
+	if g := guardOf(j.scope); g != nil {
+		rules = g.Snapshot(j.scope)
+	}
+	j.Root.Note(KindSession, rules)
+	info := &run.Info{ID: j.RunID, Pipeline: pipeline, Subject: rules.Subject, Progress: run.Progress{Status: run.Running}}
+	var err error
+	j.lease, err = Acquire(j.scope, j.Store, j.RunID, ttl, 0, run.Batch{Create: info, Entries: j.take()}, j.lost)
+	return err
+}
+
+// Open takes a stored run over, waiting for up to patience for its owner, and
+// reads its journal. The caller must call Finish or Abandon.
+func Open(ctx context.Context, store run.Store, id string, ttl, patience time.Duration, cancel context.CancelCauseFunc) (*Journal, error) {
+	j := newJournal(store, id, cancel)
+	var err error
+	if j.lease, err = Acquire(ctx, store, id, ttl, patience, run.Batch{}, j.lost); err != nil {
+		return nil, err
+	}
+	if err = j.load(ctx); err == nil && j.hasPauses {
+		j.due, err = j.pauses(ctx, func(d run.Document) bool { return !d.Due.IsZero() && !d.Due.After(time.Now()) })
+	}
+	if err != nil {
+		j.Abandon()
+		return nil, err
+	}
+	return j, nil
+}
+
+// Read reads the journal of a run without taking it over.
+func Read(ctx context.Context, store run.Store, id string) (*Journal, error) {
+	j := newJournal(store, id, nil)
+	return j, j.load(ctx)
+}
+
+// Resume marks the run as running in scope, which gets all that it has spent and seen.
+func (j *Journal) Resume(scope *run.Scope) error {
+	j.Restore(scope)
+	j.Root.Note(KindSession, Rules{})
+	return j.flush(run.Batch{Progress: &run.Progress{Status: run.Running, Usage: scope.Bill().Total()}})
+}
+
+// Abandon leaves the run as it was found.
+func (j *Journal) Abandon() {
+	if j.lease != nil {
+		j.lease.Release()
+	}
+}
+
+// Finish records how this process's time with the run ended, and lets go of it.
+func (j *Journal) Finish(status run.Status, cause error) error {
+	progress := &run.Progress{Status: status, Usage: j.scope.Bill().Total()}
+	if cause != nil {
+		progress.Error = cause.Error()
+	}
+	end := []run.Entry{j.Root.entry(KindEnd, End{status})}
+	for {
+		documents, err := j.tidyPauses(status)
+		if err != nil {
+			j.Abandon()
+			return Suspend(err)
+		}
+		// A conflict is a decision that came just now.
+		if err = j.flush(run.Batch{Progress: progress, Entries: end, Documents: documents, Release: true}); !errors.Is(err, run.ErrConflict) {
+			return err
+		}
+	}
+}
+
+func (j *Journal) take() []run.Entry {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	entries := j.pending
+	j.pending = nil
+	return entries
+}
+
+// flush commits b behind all that has been noted. Parallel branches share commits:
+// whoever comes to its turn takes the notes of all.
+func (j *Journal) flush(b run.Batch) error {
+	// Notes must not share the fate of documents, which can be refused.
+	if len(b.Documents) > 0 {
+		if err := j.flush(run.Batch{}); err != nil {
+			return err
+		}
+	}
+	err := j.lease.Commit(func() (run.Batch, bool) {
+		if len(b.Documents) == 0 {
+			b.Entries = append(j.take(), b.Entries...)
+		}
+		return b, len(b.Entries)+len(b.Documents) > 0 || b.Progress != nil
+	})
+	if err == nil || errors.Is(err, run.ErrConflict) {
+		return err
+	}
+	return Suspend(err)
+}
+
+func (j *Journal) lost(err error) { j.cancel(Suspend(err)) }
+
+// Suspend makes a signal of what keeps this process from going on with a run.
+func Suspend(err error) *run.SuspendedError {
+	if !errors.Is(err, run.ErrLeaseLost) {
+		err = fmt.Errorf("the store failed: %w", err)
+	}
+	return &run.SuspendedError{Err: err}
+}

@@ -1,0 +1,182 @@
+package journal
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agentmesh/agentmesh/internal/money"
+	"github.com/agentmesh/agentmesh/model"
+	"github.com/agentmesh/agentmesh/run"
+)
+
+// Call is a recorded attempt of a model call, or a recorded tool call.
+type Call struct {
+	run.Past
+	// Held is the most that it may have cost beyond its usage.
+	Held Amount
+
+	seq    int
+	charge Charge // as it was begun
+	billed bool
+}
+
+// loader builds the tree of slots from a journal.
+type loader struct {
+	*Journal
+	slots map[string]*Slot
+	// latest is the child of each slot that has the last entry.
+	latest        map[*Slot]*Slot
+	began, lastAt time.Time
+}
+
+func (j *Journal) load(ctx context.Context) error {
+	entries, err := j.Store.Entries(ctx, j.RunID)
+	if err != nil {
+		return err
+	}
+	l := loader{Journal: j, slots: map[string]*Slot{"": j.Root}, latest: map[*Slot]*Slot{}}
+	all := make([]Entry, len(entries))
+	for seq, stored := range entries {
+		s := j.Root
+		if stored.Key != "" {
+			s = l.slot(stored.Parent + "/" + stored.Key)
+		}
+		all[seq] = Entry{stored, seq, s}
+		if err := l.add(&all[seq]); err != nil {
+			return err
+		}
+	}
+	l.endSession()
+	j.calls = slices.DeleteFunc(j.calls, func(c *Call) bool { return c.seq < 0 })
+	slices.SortStableFunc(j.calls, func(a, b *Call) int { return a.seq - b.seq })
+	return nil
+}
+
+func (l *loader) slot(key string) *Slot {
+	if s := l.slots[key]; s != nil {
+		return s
+	}
+	slash := max(strings.LastIndexByte(key, '/'), 0)
+	parent := l.slot(key[:slash])
+	s := parent.newChild(key[slash+1:])
+	if parent.children == nil {
+		parent.children = map[string]*Slot{}
+	}
+	parent.children[s.name], l.slots[key] = s, s
+	return s
+}
+
+func (l *loader) add(e *Entry) (err error) {
+	s := e.Slot
+	s.entries = append(s.entries, e)
+	for at := s; at.parent != nil; at = at.parent {
+		l.latest[at.parent] = at
+	}
+	switch e.Kind {
+	case KindSession:
+		l.endSession()
+		l.began = e.At
+	case KindEnd:
+		err = l.addEnd(e)
+	case KindAttempt, KindBilled:
+		err = l.addCharge(e)
+	case KindIntent, KindResult:
+		err = l.addOutcome(e)
+	case KindPause:
+		l.hasPauses = true
+	}
+	l.lastAt = e.At
+	return err
+}
+
+// endSession counts a process's time up to its last entry, so not that of a pause
+// or of a crash that nobody noticed.
+func (l *loader) endSession() {
+	if !l.began.IsZero() {
+		l.Elapsed += max(l.lastAt.Sub(l.began), 0)
+	}
+}
+
+// addEnd forgets the failed calls that a failed run did not get past. Whoever
+// resumes it wants them made again.
+func (l *loader) addEnd(e *Entry) error {
+	end, err := Decode[End](e)
+	if err != nil || end.Status != run.Failed && end.Status != run.Cancelled {
+		return err
+	}
+	for _, s := range l.latest {
+		if result := s.Last(KindResult); result != nil {
+			if outcome, _ := Decode[Outcome](result); outcome.Err != nil && !outcome.Once {
+				s.entries = slices.DeleteFunc(s.entries, func(e *Entry) bool { return e.Kind == KindResult || e.Kind == KindIntent })
+			}
+		}
+	}
+	return nil
+}
+
+// addCharge takes an attempt for one of unknown cost until it is billed.
+func (l *loader) addCharge(e *Entry) error {
+	charge, err := Decode[Charge](e)
+	if err != nil {
+		return err
+	}
+	s := e.Slot
+	s.attempts = max(s.attempts, charge.Number)
+	i := slices.IndexFunc(s.calls, func(c *Call) bool { return c.charge.Number == charge.Number })
+	if i < 0 {
+		// A whole that has attempts of its own is not one more.
+		if n := len(s.calls); n > 0 && s.calls[n-1].charge.Whole && !s.calls[n-1].billed && !charge.Whole {
+			s.calls[n-1].seq = -1
+		}
+		i = len(s.calls)
+		l.addCall(s, &Call{charge: charge})
+	}
+	c := s.calls[i]
+	c.seq, c.billed = e.Seq, e.Kind == KindBilled
+	if !c.billed {
+		charge.Usage = model.Usage{ModelCalls: 1, UnpricedCalls: 1}
+	}
+	c.Line, c.Held = run.Line{Agent: c.charge.Agent, Model: cmp.Or(charge.Model, c.charge.Model), Usage: charge.Usage}, Amount{}
+	if reserved := c.charge.Reserved; charge.Usage.UnpricedCalls > 0 {
+		c.Held.Cost = money.FromPico(max(money.Pico(reserved.Cost)-money.Pico(charge.Usage.Cost), 0))
+		if charge.Usage.TotalTokens == 0 {
+			c.Held.Tokens = reserved.Tokens
+		}
+	}
+	return nil
+}
+
+func (l *loader) addCall(s *Slot, c *Call) {
+	s.calls, l.calls = append(s.calls, c), append(l.calls, c)
+}
+
+func (l *loader) addOutcome(e *Entry) error {
+	// Most of a result is its value, which can wait until it is asked for.
+	o, err := Decode[struct {
+		Outcome
+		Value skipValue `json:"value"`
+	}](e)
+	if err != nil || o.Tool == "" {
+		return err
+	}
+	s := e.Slot
+	// A result takes the place of its intent.
+	if n := len(s.calls); e.Kind == KindIntent || n == 0 || s.calls[n-1].billed {
+		l.addCall(s, &Call{})
+	}
+	*s.calls[len(s.calls)-1] = Call{seq: e.Seq, billed: e.Kind == KindResult, Past: run.Past{
+		Tool: o.Tool, Ran: o.Ran, Resources: o.Resources, Writes: o.Writes, Once: o.Once, Evidence: o.Evidence, Denial: o.Denial,
+	}}
+	for ; o.Writes && o.Ran && s.parent != nil && !s.writes; s = s.parent {
+		s.writes = true
+		s.parent.unvisited++
+	}
+	return nil
+}
+
+type skipValue struct{}
+
+func (*skipValue) UnmarshalJSON([]byte) error { return nil }

@@ -1,0 +1,123 @@
+package journal
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+
+	"github.com/agentmesh/agentmesh/model"
+	"github.com/agentmesh/agentmesh/run"
+)
+
+// Conversation makes the digests of requests whose messages only ever grow, reading
+// each message once. The zero value is ready to use.
+type Conversation struct {
+	messages Hasher
+	count    int
+}
+
+// Digest covers all that the caller asks for, and not the session id.
+func (c *Conversation) Digest(req model.Request) Digest {
+
+	for _, m := range req.Messages[c.count:] {
+		c.messages.Add(m)
+	}
+	c.count = len(req.Messages)
+	req.Messages, req.SessionID = nil, ""
+	return DigestOf(c.messages.Sum(), req)
+}
+
+// Complete answers a model call from the journal, or else makes and records it.
+func (s *Slot) Complete(ctx context.Context, request Digest, call func(context.Context) (model.Response, error)) (resp model.Response, replayed bool, err error) {
+	if s, err = s.Call(ctx, "model", request); err != nil {
+		return resp, false, err
+	}
+	s.isModel = true
+	if recorded, err := s.Result(ctx); err != nil {
+		return resp, false, err
+	} else if recorded != nil {
+		resp, err = Value[model.Response](s, recorded)
+		return resp, true, cmp.Or(err, recorded.Err.Err())
+	}
+	if err := Proceed(ctx); err != nil {
+		return resp, false, err
+	}
+	resp, err = call(s.Within(ctx))
+	if !Final(ctx, err) {
+		s.Note(KindYielded, nil)
+		return resp, false, err
+	}
+	value, unfit := json.Marshal(resp)
+	if unfit != nil {
+		return resp, false, cmp.Or(err, unfit)
+	}
+	return resp, false, cmp.Or(s.Commit(KindResult, Outcome{Value: value, Err: ErrorOf(err)}), err)
+}
+
+// Replay is the slot in its role for [model.Replay].
+func (s *Slot) Replay(ctx context.Context, req *model.Request, call func(context.Context) (model.Response, error)) (model.Response, bool, error) {
+	// Whoever called the client has this call on record already.
+	if s.isModel {
+		resp, err := call(ctx)
+		return resp, false, err
+	}
+	return s.Complete(ctx, new(Conversation).Digest(*req), call)
+}
+
+// reserver is an attempt that a budget has admitted.
+type reserver interface{ Reserved() Amount }
+
+// Intend records an attempt that the gate has admitted, before it is sent.
+func (s *Slot) Intend(ctx context.Context, req *model.Request, admitted model.Attempt) (model.Attempt, error) {
+	return s.intend(ctx, req, admitted, false)
+}
+
+// IntendWhole is Intend for a call that is admitted as one attempt. If the chat is
+// known to report its own, only what is left over is recorded, afterwards.
+func (s *Slot) IntendWhole(ctx context.Context, req *model.Request, admitted model.Attempt, reports bool) (model.Attempt, error) {
+	if reports {
+		return &attempt{Attempt: admitted, slot: s, charge: s.newCharge(ctx, req), quiet: true}, nil
+	}
+	return s.intend(ctx, req, admitted, true)
+}
+
+func (s *Slot) intend(ctx context.Context, req *model.Request, admitted model.Attempt, whole bool) (model.Attempt, error) {
+	charge := s.newCharge(ctx, req)
+	if r, ok := admitted.(reserver); ok {
+		charge.Reserved = r.Reserved()
+	}
+	charge.Whole = whole
+	if err := s.Commit(KindAttempt, charge); err != nil {
+		return nil, admitted.Settle(&model.Response{}, err)
+	}
+	return &attempt{Attempt: admitted, slot: s, charge: charge}, nil
+}
+
+func (s *Slot) newCharge(ctx context.Context, req *model.Request) Charge {
+	charge := Charge{Model: req.Model}
+	if agents := run.From(ctx).Agents(); len(agents) > 0 {
+		charge.Agent = agents[len(agents)-1]
+	}
+	s.journal.mu.Lock()
+	defer s.journal.mu.Unlock()
+	s.attempts++
+	charge.Number = s.attempts
+	return charge
+}
+
+type attempt struct {
+	model.Attempt
+	slot   *Slot
+	charge Charge
+	quiet  bool // it has no entry yet, and needs none unless it is billed
+}
+
+// Settle leaves its entry to the commit of the result, or of the next attempt.
+func (a *attempt) Settle(resp *model.Response, err error) error {
+	if !a.quiet || resp.Usage.ModelCalls > 0 {
+		a.slot.Note(KindBilled, Charge{
+			Number: a.charge.Number, Agent: a.charge.Agent, Model: cmp.Or(resp.Model, a.charge.Model), Usage: resp.Usage, Generation: resp.ID,
+		})
+	}
+	return a.Attempt.Settle(resp, err)
+}

@@ -1,0 +1,89 @@
+package journal
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/run"
+)
+
+// Rules is what governed a run as it began.
+type Rules struct {
+	Subject string `json:"subject,omitempty"`
+	// Harness is in the harness's own form.
+	Harness json.RawMessage `json:"harness,omitempty"`
+}
+
+// guard is the harness's part in durable runs.
+type guard interface {
+	Snapshot(ctx context.Context) Rules
+	// Recall charges replayed calls to the budgets that were set inside the run.
+	Recall(calls []*Call)
+}
+
+func guardOf(ctx context.Context) guard {
+	g, _ := ctx.Value(ctxkey.Guard{}).(guard)
+	return g
+}
+
+// Govern puts stored rules, with what has been spent under them, into a context.
+// Package harness sets it: mesh, which resumes runs, is below that one.
+var Govern func(ctx context.Context, j *Journal, stored json.RawMessage) (context.Context, context.CancelFunc, error)
+
+// Governed returns ctx under the rules that the run began with, beside its own.
+func (j *Journal) Governed(ctx context.Context) (context.Context, context.CancelFunc, error) {
+	first := slices.IndexFunc(j.Root.entries, func(e *Entry) bool { return e.Kind == KindSession })
+	if first < 0 {
+		return nil, nil, errors.New("the run has no journal")
+	}
+	rules, err := Decode[Rules](j.Root.entries[first])
+	switch {
+	case err != nil:
+		return nil, nil, err
+	case rules.Harness == nil:
+		return ctx, func() {}, nil
+	case Govern == nil:
+		return nil, nil, errors.New("the run began under an identity, a policy or a budget, and this program does not import package harness")
+	}
+	return Govern(ctx, j, rules.Harness)
+}
+
+// Calls returns every call that was recorded, in order.
+func (j *Journal) Calls() []*Call { return j.calls }
+
+// Restore gives the run's scope all that the run has spent and seen, whether or
+// not the replay will come by it.
+func (j *Journal) Restore(scope *run.Scope) {
+	j.scope = scope
+	for _, c := range j.calls {
+		scope.Restore(&c.Past, nil)
+	}
+}
+
+// Recall gives the scopes and budgets within the run, which the replay makes
+// anew, what was spent and seen in s itself.
+func (s *Slot) Recall(ctx context.Context) { s.recall(ctx, slices.Clone(s.calls)) }
+
+// RecallAll is Recall for a slot whose work will not run again.
+func (s *Slot) RecallAll(ctx context.Context) {
+	var calls []*Call
+	s.walk(func(s *Slot) { calls = append(calls, s.calls...) })
+	s.recall(ctx, calls)
+}
+
+func (s *Slot) recall(ctx context.Context, calls []*Call) {
+	if calls = slices.DeleteFunc(calls, func(c *Call) bool { return c.seq < 0 }); len(calls) == 0 {
+		return
+	}
+	slices.SortFunc(calls, func(a, b *Call) int { return a.seq - b.seq })
+	scope := run.From(ctx)
+	for _, c := range calls {
+		scope.Restore(&c.Past, s.journal.scope)
+	}
+	if g := guardOf(ctx); g != nil {
+		g.Recall(calls)
+	}
+}

@@ -1,0 +1,231 @@
+package journal
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"hash"
+	"iter"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/run"
+)
+
+// Slot is one place in a run. What was recorded in it does not change while the
+// run goes on. Within, Child, At, Last and Result take a nil slot, which is that of a
+// run with no journal.
+type Slot struct {
+	journal *Journal
+	parent  *Slot
+	name    string
+	key     string
+
+	entries  []*Entry
+	calls    []*Call
+	children map[string]*Slot
+	writes   bool // at or below it
+	isModel  bool
+
+	// Guarded by the journal's lock.
+	taken map[string]int
+	// unvisited counts the children with writes that the replay has yet to come to.
+	unvisited int
+	attempts  int
+}
+
+// From returns the innermost slot of ctx, or nil if its run has no journal.
+func From(ctx context.Context) *Slot {
+	s, _ := ctx.Value(ctxkey.Journal{}).(*Slot)
+	return s
+}
+
+// Within returns the context for the work of s.
+func (s *Slot) Within(ctx context.Context) context.Context {
+	if s == nil {
+		return ctx
+	}
+	return context.WithValue(ctx, ctxkey.Journal{}, s)
+}
+
+// Journal returns the journal that s belongs to.
+func (s *Slot) Journal() *Journal { return s.journal }
+
+// Key names s within its run, the same way in every process.
+func (s *Slot) Key() string { return s.key }
+
+// ID names s among all runs.
+func (s *Slot) ID() string { return DigestOf(s.journal.RunID, s.key).String() }
+
+// Child returns the next slot of this name within s.
+func (s *Slot) Child(name string) *Slot {
+	if s == nil {
+		return nil
+	}
+	child, _ := s.next(url.PathEscape(name))
+	return child
+}
+
+// At returns the slot of this name within s, for a name that is used only once.
+func (s *Slot) At(name string) *Slot {
+	if s == nil {
+		return nil
+	}
+	if child := s.children[name]; child != nil {
+		return child
+	}
+	return s.newChild(name)
+}
+
+func (s *Slot) next(name string) (child *Slot, recorded bool) {
+	s.journal.mu.Lock()
+	defer s.journal.mu.Unlock()
+	if s.taken == nil {
+		s.taken = map[string]int{}
+	}
+	s.taken[name]++
+	name += "#" + strconv.Itoa(s.taken[name])
+	if child, recorded = s.children[name]; !recorded {
+		return s.newChild(name), false
+	}
+	if child.writes {
+		s.unvisited--
+	}
+	return child, true
+}
+
+func (s *Slot) newChild(name string) *Slot {
+	return &Slot{journal: s.journal, parent: s, name: name, key: s.key + "/" + name}
+}
+
+// replayPatience is how long a new call waits for other goroutines of its node to
+// come to the writes that they recorded.
+const replayPatience = time.Second
+
+// Call returns the slot for a call that the code in s makes. A call that was never
+// made before, while a write that was has not been replayed, means that the code
+// has taken another course: going on could make that write a second time.
+func (s *Slot) Call(ctx context.Context, what string, request Digest) (*Slot, error) {
+	child, recorded := s.next(url.PathEscape(what) + "@" + request.String())
+	for left, since := -1, time.Now(); !recorded; time.Sleep(time.Millisecond) {
+		s.journal.mu.Lock()
+		unvisited := s.unvisited
+		s.journal.mu.Unlock()
+		switch {
+		case unvisited == 0:
+			return child, nil
+		case ctx.Err() != nil:
+			return nil, ctxerr.Of(ctx)
+		case unvisited != left:
+			left, since = unvisited, time.Now()
+		case time.Since(since) > replayPatience:
+			return nil, run.Raise(ctx, &run.SuspendedError{Err: &run.DivergenceError{Path: run.From(ctx).Path(), Call: what}})
+		}
+	}
+	return child, nil
+}
+
+// Last returns the latest recorded entry of a kind in s itself, or nil.
+func (s *Slot) Last(kind string) *Entry {
+	if s == nil {
+		return nil
+	}
+	for _, e := range slices.Backward(s.entries) {
+		if e.Kind == kind {
+			return e
+		}
+	}
+	return nil
+}
+
+// Recorded yields the slots that were recorded directly within s, in no order.
+func (s *Slot) Recorded() iter.Seq[*Slot] {
+	return func(yield func(*Slot) bool) {
+		for _, child := range s.children {
+			if !yield(child) {
+				return
+			}
+		}
+	}
+}
+
+// Below returns the recorded entries of a kind at or below s, in their order.
+func (s *Slot) Below(kind string) (found []*Entry) {
+	s.walk(func(s *Slot) {
+		if e := s.Last(kind); e != nil {
+			found = append(found, e)
+		}
+	})
+	slices.SortFunc(found, func(a, b *Entry) int { return a.Seq - b.Seq })
+	return found
+}
+
+func (s *Slot) walk(visit func(*Slot)) {
+	visit(s)
+	for _, child := range s.children {
+		child.walk(visit)
+	}
+}
+
+// Note adds an entry to the next commit. Nothing is lost by a crash before that
+// but work that is safe to do again.
+func (s *Slot) Note(kind string, data any) {
+	e := s.entry(kind, data)
+	s.journal.mu.Lock()
+	defer s.journal.mu.Unlock()
+	s.journal.pending = append(s.journal.pending, e)
+}
+
+// Commit returns once an entry is stored, with the documents. Its error is
+// [run.ErrConflict], or else a signal, and then the run has been cancelled.
+func (s *Slot) Commit(kind string, data any, documents ...run.Document) error {
+	b := run.Batch{Documents: documents}
+	if len(documents) > 0 {
+		b.Entries = []run.Entry{s.entry(kind, data)}
+	} else {
+		s.Note(kind, data)
+	}
+	if kind == KindPause {
+		s.journal.mu.Lock()
+		s.journal.hasPauses = true
+		s.journal.mu.Unlock()
+	}
+	return s.journal.flush(b)
+}
+
+// Digest stands for a request.
+type Digest [16]byte
+
+func (d Digest) String() string { return base64.RawURLEncoding.EncodeToString(d[:]) }
+
+// Hasher makes a digest of values, one after another.
+type Hasher struct{ hash hash.Hash }
+
+// Add takes in a value by its JSON. One that has none adds nothing, and will be
+// refused by whoever has to send it.
+func (h *Hasher) Add(value any) {
+	if h.hash == nil {
+		h.hash = sha256.New()
+	}
+	_ = json.NewEncoder(h.hash).Encode(value)
+}
+
+// Sum returns the digest of what has been added so far.
+func (h *Hasher) Sum() Digest {
+	if h.hash == nil {
+		return Digest{}
+	}
+	return Digest(h.hash.Sum(nil))
+}
+
+// DigestOf returns the digest of some values.
+func DigestOf(values ...any) Digest {
+	var h Hasher
+	h.Add(values)
+	return h.Sum()
+}

@@ -1,0 +1,51 @@
+package run
+
+import "cmp"
+
+// Past is a call that a durable run made before it was resumed: an attempt of a
+// model call, which has a Line, or else a tool call.
+type Past struct {
+	Line Line
+
+	Tool string
+	// Ran, Resources, Writes and Once are as for [Scope.Act] and [Action.End].
+	Ran          bool
+	Resources    []string
+	Writes, Once bool
+	Evidence     []Evidence
+	Denial       *Denial
+}
+
+// Restore enters p in s and in the scopes around it, up to but not including until.
+// Each call is first restored with no until, in the order in which they ended, which
+// settles what evidence still holds.
+func (s *Scope) Restore(p *Past, until *Scope) {
+	r := s.env.run
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if until == nil {
+		if p.Ran && p.Writes {
+			r.changes.note(p.Resources, 0)
+		}
+		for i := range p.Evidence {
+			p.Evidence[i].resources, p.Evidence[i].seen = p.Resources, r.changes.clock
+		}
+	}
+	for ; s != nil && s != until; s = s.parent {
+		if s.ledger == nil {
+			s.ledger = &ledger{}
+		}
+		l := s.ledger
+		l.add(p.Line)
+		l.evidence = append(l.evidence, p.Evidence...)
+		if p.Ran {
+			l.toolCalls++
+		}
+		if p.Once {
+			l.wrote = cmp.Or(l.wrote, p.Tool)
+		}
+		if p.Denial != nil {
+			l.denials = append(l.denials, *p.Denial)
+		}
+	}
+}
