@@ -18,11 +18,11 @@ import (
 // job is one run of an agent.
 type job struct {
 	*Agent
-	scope    *run.Scope
-	task     *Task
-	shape    *shape // nil if the answer is free text
-	tools    toolbox
-	governed bool // by a policy
+	scope     *run.Scope
+	task      *Task
+	shape     *shape // nil if the answer is free text
+	tools     toolbox
+	withholds bool // some of the tools, by policy
 
 	turns, rejections int
 

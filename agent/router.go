@@ -63,10 +63,16 @@ func serving(q catalog.Query, req *model.Request) catalog.Query {
 	// Text that takes under two bytes a token is rare.
 	q.MinContext = max(q.MinContext, in.Tokens/2+req.MaxTokens)
 	q.Inputs = slices.Clip(q.Inputs)
-	for kind, n := range map[catalog.Modality]int{catalog.Image: in.Images, catalog.Audio: in.Audio, catalog.Video: in.Video, catalog.File: in.Files} {
-		if n > 0 {
+	counts := [...]int{in.Images, in.Audio, in.Video, in.Files}
+	for i, kind := range [...]catalog.Modality{catalog.Image, catalog.Audio, catalog.Video, catalog.File} {
+		if counts[i] > 0 {
 			q.Inputs = append(q.Inputs, kind)
 		}
+	}
+	// The service turns down a limit that the model cannot reach.
+	where := q.Where
+	q.Where = func(m catalog.Model) bool {
+		return (m.MaxOutputTokens == 0 || m.MaxOutputTokens >= req.MaxTokens) && (where == nil || where(m))
 	}
 	return q
 }

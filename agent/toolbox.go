@@ -51,8 +51,9 @@ func (b toolbox) with(tools []tool.Tool) (toolbox, error) {
 
 // offerTools tells the model of the tools that policy allows.
 func (j *job) offerTools() {
-	if j.req.Tools, j.governed = j.tools.offered, harness.Governed(j.scope); j.governed {
-		j.req.Tools = slices.DeleteFunc(slices.Clone(j.req.Tools), func(t model.ToolSpec) bool { return !j.offers(t.Name) })
+	withheld := func(t model.ToolSpec) bool { return !j.offers(t.Name) }
+	if j.req.Tools = j.tools.offered; slices.ContainsFunc(j.req.Tools, withheld) {
+		j.req.Tools, j.withholds = slices.DeleteFunc(slices.Clone(j.req.Tools), withheld), true
 	}
 }
 

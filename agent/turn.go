@@ -24,6 +24,8 @@ type step struct {
 	asked model.ToolCall
 	tool  tool.Tool // nil for the answer tool, which only hands over its arguments
 	call  tool.Call
+	// withheld says that policy kept the tool from the model.
+	withheld bool
 
 	ran    bool
 	status model.ToolStatus
@@ -53,6 +55,12 @@ func (j *job) callTools(calls []model.ToolCall) (answer string, final bool, err 
 	}
 	if valid {
 		j.runSteps(steps)
+	}
+	// An attempt at a forbidden tool is recorded whatever became of the others.
+	for i := range steps {
+		if s := &steps[i]; s.withheld && !s.ran {
+			j.runStep(s)
+		}
 	}
 
 	// An answer that was written beside a call that failed took its success
@@ -90,9 +98,9 @@ func (j *job) checkCall(asked model.ToolCall) step {
 	if j.isAnswerTool(asked.Name) {
 		_, s.err = j.shape.decode(cmp.Or(strings.TrimSpace(asked.Arguments), "{}"))
 	} else if t, known := j.tools.byName[asked.Name]; known {
-		s.tool = t.Tool
+		s.tool, s.withheld = t.Tool, j.withholds && !j.offers(asked.Name)
 		// The gate will deny a tool that was not offered, and its schema stays untold.
-		if s.call = (tool.Call{ID: asked.ID, Arguments: asked.Arguments}); !j.governed || j.offers(asked.Name) {
+		if s.call = (tool.Call{ID: asked.ID, Arguments: asked.Arguments}); !s.withheld {
 			s.call, s.err = t.spec.Parameters.Check(s.call)
 		}
 	} else {

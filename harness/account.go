@@ -4,8 +4,9 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"math"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/agentmesh/agentmesh/internal/money"
 	"github.com/agentmesh/agentmesh/model"
@@ -38,8 +39,15 @@ func format(measure int, n int64) string {
 	return fmt.Sprint(n, " tokens")
 }
 
-// account is the state of one budget. The accounts of nested budgets share the
-// outermost one's lock, so that a call is admitted to all of them or to none.
+// books is what the accounts of nested budgets share. They have one lock, so that
+// a call is admitted to all of them or to none.
+type books struct {
+	sync.Mutex
+	tickets int
+	paused  atomic.Int64 // streams that are in their callers' hands
+}
+
+// account is the state of one budget.
 type account struct {
 	Budget
 	outer       *account
@@ -48,8 +56,11 @@ type account struct {
 	// limited by it or one around it.
 	capped, anyCapped [2]bool
 	limit             amount
+	// deadline is the earliest of this account and those around it, and late its error.
+	deadline time.Time
+	late     *BudgetError
 
-	mu         *sync.Mutex
+	books      *books
 	usage      model.Usage
 	modelCalls int // those in flight too
 	toolCalls  int
@@ -58,7 +69,11 @@ type account struct {
 	inFlight, held amount
 	running        map[*reservation]struct{}
 	unknown        map[*reservation]struct{}
-	waiting        []*reservation
+	waiting        []*reservation // by ticket
+	stalling       bool           // some stream had stalled when they were last scanned
+	scanned        time.Time
+	lookUps        int       // under way
+	nextLookUp     time.Time // none is due before
 	// overrun is set once a call was billed beyond its bound. No bound can be
 	// trusted after that.
 	overrun *BudgetError
@@ -69,12 +84,31 @@ func newAccount(outer *account, b Budget, agentsAbove int) *account {
 		Budget: b, outer: outer, agentsAbove: agentsAbove,
 		capped: [2]bool{b.MaxCost.IsSet(), b.MaxTokens != 0}, limit: amount{money.Pico(b.MaxCost), int64(b.MaxTokens)},
 	}
+	if b.MaxDuration != 0 {
+		a.deadline = time.Now().Add(b.MaxDuration)
+		a.late = &BudgetError{Limit: LimitDuration, Reason: fmt.Sprintf("its %v have passed", b.MaxDuration)}
+	}
 	if a.anyCapped = a.capped; outer == nil {
-		a.mu = new(sync.Mutex)
+		a.books = new(books)
 		return a
 	}
-	a.mu, a.anyCapped = outer.mu, [2]bool{a.capped[cost] || outer.anyCapped[cost], a.capped[tokens] || outer.anyCapped[tokens]}
+	a.books, a.anyCapped = outer.books, [2]bool{a.capped[cost] || outer.anyCapped[cost], a.capped[tokens] || outer.anyCapped[tokens]}
+	if outer.late != nil && (a.late == nil || outer.deadline.Before(a.deadline)) {
+		a.deadline, a.late = outer.deadline, outer.late
+	}
 	return a
+}
+
+// overdue goes by the clock, since a context can be cut loose from its deadline.
+// Only an undo may do that. It may be called on a nil account.
+func (a *account) overdue(ctx context.Context) error {
+	if a == nil || a.late == nil || time.Now().Before(a.deadline) {
+		return nil
+	}
+	if scope := run.From(ctx); scope != nil && scope.Undoing() {
+		return nil
+	}
+	return run.Raise(ctx, a.late)
 }
 
 // chain yields a and the accounts around it.
@@ -89,11 +123,8 @@ func (a *account) chain() iter.Seq[*account] {
 // reserves reports whether calls need a bound.
 func (a *account) reserves() bool { return a.anyCapped[cost] || a.anyCapped[tokens] }
 
-// room is what is left of a measure, if no call in flight were to cost anything.
+// room is what is left of a capped measure, if no call in flight were to cost anything.
 func (a *account) room(measure int) int64 {
-	if !a.capped[measure] {
-		return math.MaxInt64
-	}
 	return max(max(a.limit[measure], -1)-amountOf(a.usage)[measure], -1) - a.held[measure]
 }
 
@@ -106,8 +137,8 @@ func (a *account) exceeded(limit Limit, reason string, args ...any) *BudgetError
 }
 
 func (a *account) countToolCall(ctx context.Context) error {
-	a.mu.Lock()
-	defer a.mu.Unlock()
+	a.books.Lock()
+	defer a.books.Unlock()
 	for a := range a.chain() {
 		if a.MaxToolCalls != 0 && a.toolCalls >= a.MaxToolCalls {
 			return run.Raise(ctx, a.exceeded(LimitToolCalls, "all %d are used", a.toolCalls))

@@ -5,22 +5,22 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
-	"github.com/agentmesh/agentmesh/tool"
 )
 
 // Admit is the gate for one attempt of a model call: policy, then budget, then
 // the run's own count.
 func (r *rules) Admit(ctx context.Context, req *model.Request) (model.Attempt, error) {
 	a := &attempt{ctx: ctx, asked: req.Model}
-	err := cmp.Or(signalOf(ctx), r.AdmitRun(), r.restrict(ctx, req))
+	err := cmp.Or(signalOf(ctx), r.account.overdue(ctx), r.AdmitRun())
+	if err == nil {
+		err = r.restrict(ctx, req)
+	}
 	if err == nil && r.account != nil {
 		err = a.reserve(r.account, req)
 	}
@@ -50,43 +50,6 @@ func signalOf(ctx context.Context) error {
 	return nil
 }
 
-// restrict holds the tools that the service itself would run to the policy. They
-// cannot be approved call by call, so one that needs approval is denied.
-func (r *rules) restrict(ctx context.Context, req *model.Request) error {
-	var implied []string
-	for _, p := range req.Plugins {
-		if name, ok := map[string]string{"web": "openrouter:web_search", "web-fetch": "openrouter:web_fetch"}[p.ID]; ok && !disabled(p) {
-			implied = append(implied, name)
-		}
-	}
-	if online := func(id string) bool { return strings.Contains(id, ":online") }; online(req.Model) || slices.ContainsFunc(req.Fallbacks, online) {
-		implied = append(implied, "openrouter:web_search")
-	}
-	if len(implied)+len(req.ServerTools) == 0 {
-		return nil
-	}
-	g, err := r.grant(ctx)
-	if err != nil {
-		return err
-	}
-	refuse := func(name string) string {
-		if slices.ContainsFunc(g, func(p placed[*Policy]) bool { return p.rule.Approve.Has(tool.Network) }) {
-			return "it needs approval, which the service cannot wait for"
-		}
-		return g.refuseTool(name, tool.Network)
-	}
-	for _, name := range implied {
-		if reason := refuse(name); reason != "" {
-			if scope := run.From(ctx); scope != nil {
-				scope.Deny(run.Denial{Tool: name, Reason: reason})
-			}
-			return &DeniedError{Tool: name, Reason: reason}
-		}
-	}
-	req.ServerTools = slices.DeleteFunc(slices.Clone(req.ServerTools), func(t model.ServerTool) bool { return refuse(t.Type) != "" })
-	return nil
-}
-
 // attempt is a model call that the rules have admitted.
 type attempt struct {
 	ctx      context.Context
@@ -105,11 +68,8 @@ func (a *attempt) reserve(account *account, req *model.Request) (err error) {
 			return a.unbounded(account, err)
 		}
 	}
-	// The chat does report its attempts, so they reserve for themselves.
-	if whole, ok := a.ctx.Value(wholeKey{}).(*reservation); ok {
-		whole.giveWay()
-	}
-	if err := r.reserve(a.ctx); err != nil {
+	whole, _ := a.ctx.Value(wholeKey{}).(*reservation)
+	if err := r.reserve(a.ctx, whole); err != nil {
 		if exhausted, ok := errors.AsType[*BudgetError](err); ok {
 			return run.Raise(a.ctx, exhausted)
 		}
@@ -122,13 +82,6 @@ func (a *attempt) reserve(account *account, req *model.Request) (err error) {
 		req.Routing = req.Routing.WithMaxPrice(r.bound.ceiling)
 	}
 	return nil
-}
-
-func (r *reservation) giveWay() {
-	r.account.mu.Lock()
-	defer r.account.mu.Unlock()
-	r.release()
-	r.wakeWaiters()
 }
 
 func (a *attempt) unbounded(account *account, why error) error {
@@ -146,13 +99,16 @@ func (a *attempt) Pause() { a.Resume() }
 
 func (a *attempt) Resume() {
 	if a.reserved != nil {
-		a.reserved.handovers.Add(1)
+		a.reserved.handOver()
 	}
 }
 
 // Settle sees to the budget before the run, whose event may wait for a listener.
 func (a *attempt) Settle(resp *model.Response, err error) error {
 	if r := a.reserved; r != nil {
+		if r.handovers.Load()%2 == 1 { // the caller panicked with the stream in its hands
+			r.handOver()
+		}
 		var p *pending
 		if resp.Usage.UnpricedCalls > 0 {
 			p = &pending{generation: resp.ID, model: cmp.Or(resp.Model, a.asked), scope: run.From(a.ctx)}
@@ -165,7 +121,7 @@ func (a *attempt) Settle(resp *model.Response, err error) error {
 		}
 		if exhausted != nil {
 			err = run.Raise(a.ctx, exhausted)
-		} else if late, ok := errors.AsType[*BudgetError](signalOf(a.ctx)); ok && late.Limit == LimitDuration {
+		} else if late := r.account.overdue(a.ctx); late != nil {
 			err = late
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/agentmesh/agentmesh/run"
+	"github.com/agentmesh/agentmesh/tool"
 )
 
 // maxNesting ends a tool that runs its own agent for ever, where no budget does.
@@ -33,7 +34,8 @@ func EnterAgent(scope *run.Scope, budget Budget) (_ context.Context, leave func(
 	fresh.asked = 0
 	g, err := fresh.grant(ctx)
 	if err != nil {
-		return ctx, leave, err
+		// A provider's trouble is not for the model of an agent above to read.
+		return ctx, leave, tool.Abort(err)
 	}
 	return with(ctx, func(r *rules) { r.policies, r.asked = g, len(r.providers) }), leave, nil
 }

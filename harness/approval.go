@@ -2,7 +2,9 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
@@ -35,22 +37,19 @@ type Approver func(ctx context.Context, call Approval) (Decision, error)
 // WithApprover has approver decide on the calls within ctx that need approval.
 // With several, all must approve; with none, such calls are denied.
 //
-// An approver that is set inside a run has no say over a policy from further
-// out, so that a node cannot approve its own calls. Under fxmodule, provide an
-// Approver instead.
+// An approver that is set inside a run can refuse, but cannot satisfy a policy
+// from further out, so that a node cannot approve its own calls. Under fxmodule,
+// provide an Approver instead.
 func WithApprover(ctx context.Context, approver Approver) context.Context {
 	return with(ctx, func(r *rules) { r.approvers = place(ctx, r.approvers, approver) })
 }
 
 // approve returns nil if the call needs no approval, or has it.
 func (r *rules) approve(scope *run.Scope, g grant, call Approval) *DeniedError {
-	outermost, innermost := -1, -1
+	outermost := -1
 	for _, p := range g {
-		if p.rule.Approve.Has(call.Effects) {
-			if outermost < 0 || p.depth < outermost {
-				outermost = p.depth
-			}
-			innermost = max(innermost, p.depth)
+		if p.rule.Approve.Has(call.Effects) && (outermost < 0 || p.depth < outermost) {
+			outermost = p.depth
 		}
 	}
 	if outermost < 0 {
@@ -62,9 +61,6 @@ func (r *rules) approve(scope *run.Scope, g grant, call Approval) *DeniedError {
 	call.RunID, call.Path = scope.ID(), scope.Path()
 	call.Identity, _ = IdentityOf(scope)
 	for _, approver := range r.approvers {
-		if approver.depth > innermost {
-			break
-		}
 		switch decision, err := approver.rule.decide(scope, call); {
 		case err != nil:
 			return &DeniedError{Tool: call.Tool, Reason: "approval could not be obtained", Err: err}
@@ -79,7 +75,12 @@ func (r *rules) approve(scope *run.Scope, g grant, call Approval) *DeniedError {
 
 func (a Approver) decide(ctx context.Context, call Approval) (_ Decision, err error) {
 	defer run.Recover(&err)
-	return a(ctx, call)
+	call.Resources = slices.Clone(call.Resources)
+	decision, err := a(ctx, call)
+	if sig, ok := errors.AsType[run.Signal](err); ok {
+		_ = run.Raise(ctx, sig) // it ends the run, and is no denial
+	}
+	return decision, err
 }
 
 // DeniedError is a call that policy or an approver refused. Nothing of it ran.

@@ -83,7 +83,7 @@ func listings(ctx context.Context, req *model.Request) ([]catalog.Model, error) 
 		return nil, errors.New("this model.Chat has no prices; put a catalog into the context with catalog.NewContext, " +
 			"or give the Chat a method ReportsAttempts() if all it does is wrap the OpenRouter client")
 	case req.Model == "":
-		return nil, errors.New("the request names no model")
+		return nil, errors.New("the request names no model, and the default of this model.Chat cannot be seen; set Model")
 	}
 	models := make([]catalog.Model, 0, 1+len(req.Fallbacks))
 	for _, id := range slices.Concat([]string{req.Model}, req.Fallbacks) {

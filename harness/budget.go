@@ -47,7 +47,8 @@ func openBudget(ctx context.Context, b Budget, agentsAbove int) (context.Context
 	if b.MaxDuration == 0 {
 		return ctx, func() {}
 	}
-	return context.WithTimeoutCause(ctx, b.MaxDuration, &BudgetError{Limit: LimitDuration, Reason: fmt.Sprintf("its %v have passed", b.MaxDuration)})
+	a := rulesOf(ctx).account
+	return context.WithDeadlineCause(ctx, a.deadline, a.late)
 }
 
 // Spending is the state of a budget.
@@ -67,8 +68,8 @@ func Spent(ctx context.Context) Spending {
 	if r == nil || r.account == nil {
 		return Spending{}
 	}
-	r.account.mu.Lock()
-	defer r.account.mu.Unlock()
+	r.account.books.Lock()
+	defer r.account.books.Unlock()
 	return r.account.spending()
 }
 

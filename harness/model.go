@@ -67,6 +67,10 @@ func admitWhole(scope *run.Scope, chat model.Chat, req *model.Request) (context.
 	r := rulesOf(scope)
 	if r == nil || reportsAttempts(reflect.ValueOf(chat), 0) {
 		whole, err := scope.Value(ctxkey.Gate{}).(model.Gate).Admit(scope, req)
+		if err == nil && r != nil && r.account != nil {
+			// Whatever it spends without reporting it was reserved nothing for.
+			whole = &attempt{ctx: scope, asked: req.Model, reserved: &reservation{account: r.account}, counted: whole}
+		}
 		return scope, req, whole, err
 	}
 	var ctx context.Context = scope

@@ -128,6 +128,9 @@ func covers(pattern, resource string) bool {
 			return false
 		}
 	}
+	if resource == "**" {
+		return pattern == "**"
+	}
 	if top, isTree := strings.CutSuffix(resource, "/**"); isTree {
 		return (pattern == "**" || strings.HasSuffix(pattern, "/**")) && matches(pattern, top)
 	}
@@ -153,10 +156,4 @@ func GrantsNetwork(ctx context.Context) bool {
 func Offers(ctx context.Context, spec tool.Spec) bool {
 	g, err := rulesOf(ctx).grant(ctx)
 	return err == nil && g.refuseTool(spec.Name, spec.Does()) == ""
-}
-
-// Governed reports whether any policy applies in ctx.
-func Governed(ctx context.Context) bool {
-	r := rulesOf(ctx)
-	return r != nil && len(r.policies)+len(r.providers) > 0
 }

@@ -1,11 +1,12 @@
 package harness
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"maps"
+	"math"
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/shopspring/decimal"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/agentmesh/agentmesh/internal/extent"
 	"github.com/agentmesh/agentmesh/internal/money"
 	"github.com/agentmesh/agentmesh/model"
+	"github.com/agentmesh/agentmesh/routing"
 )
 
 // headroom is the ceiling, as a multiple of the list price, where the caller sets
@@ -28,10 +30,10 @@ type rate struct {
 	extra decimal.Decimal
 }
 
-// include takes in a model's list price, and the prices that may replace it.
-func (r *rate) include(list catalog.Price, others ...catalog.Price) error {
+// include takes in a model's list price, followed by the prices that may replace it.
+func (r *rate) include(prices []catalog.Price) error {
 	base, worst := decimal.Zero, decimal.Zero
-	for i, p := range append([]catalog.Price{list}, others...) {
+	for i, p := range prices {
 		if p.Variable() {
 			return errors.New("one of its prices is variable")
 		}
@@ -48,125 +50,136 @@ func (r *rate) include(list catalog.Price, others ...catalog.Price) error {
 		r.extra = decimal.Max(r.extra, worst)
 	} else if !worst.Equal(base) {
 		const places = 9
-		r.surcharge = decimal.Max(r.surcharge, worst.DivRound(base, places+1).RoundCeil(places))
+		ratio, rest := worst.QuoRem(base, places)
+		if !rest.IsZero() {
+			ratio = ratio.Add(decimal.New(1, -places))
+		}
+		r.surcharge = decimal.Max(r.surcharge, ratio)
 	}
 	return nil
 }
 
 // settle returns the ceiling for the wire, for 10^scale units, and the most that
-// one unit then costs.
-func (r *rate) settle(own model.USD, scale int32) (ceiling model.USD, most decimal.Decimal, err error) {
+// one unit then costs, in 1e-12 dollars.
+func (r *rate) settle(own model.USD, scale int32) (ceiling model.USD, most int64, err error) {
 	times := decimal.NewFromInt(headroom)
 	if ceiling = own; !own.IsSet() {
 		ceiling, err = money.Ceil(r.list.Mul(times).Shift(scale))
 	}
-	most = money.Decimal(ceiling).Shift(-scale).Mul(decimal.Max(r.surcharge, decimal.NewFromInt(1)))
-	return ceiling, decimal.Max(most, r.extra.Mul(times)), err
+	exact := money.Decimal(ceiling).Shift(-scale).Mul(decimal.Max(r.surcharge, decimal.NewFromInt(1)))
+	rounded, overflow := money.Ceil(decimal.Max(exact, r.extra.Mul(times)))
+	return ceiling, max(money.Pico(rounded), 0), errors.Join(err, overflow)
+}
+
+// quote is the prices of one model that bear on a request. Each group has the list
+// price first.
+type quote struct {
+	prompt         [6]catalog.Price
+	completion     [3]catalog.Price
+	request, image [2]catalog.Price
+}
+
+func quoteOf(list *catalog.Pricing, in *extent.Input) quote {
+	worst := list.Worst()
+	q := quote{
+		// Some providers write to their cache, and charge for it, unasked.
+		prompt:     [...]catalog.Price{list.Prompt, worst.Prompt, worst.CacheWrite, 5: {}},
+		completion: [...]catalog.Price{list.Completion, worst.Completion, worst.Reasoning},
+		request:    [...]catalog.Price{list.Request, worst.Request},
+	}
+	if in.CachesLong {
+		// Anthropic charges double to cache for an hour, which not every listing says.
+		q.prompt[1] = catalog.MustPrice(decimal.RequireFromString(worst.Prompt.String()).Mul(decimal.NewFromInt(2)).String())
+		q.prompt[3] = worst.CacheWrite1h
+	}
+	if in.HasMedia() {
+		q.prompt[4], q.prompt[5] = worst.Audio, worst.ImageToken
+	}
+	if in.Images > 0 {
+		q.image = [...]catalog.Price{list.Image, worst.Image}
+	}
+	return q
+}
+
+// tariff is a ceiling, and the most that each unit costs under it.
+type tariff struct {
+	ceiling                            routing.Price
+	prompt, completion, request, image int64
+}
+
+func tariffOf(own routing.Price, quotes []quote) (t tariff, err error) {
+	var prompt, completion, request, image rate
+	for _, q := range quotes {
+		err = cmp.Or(err, prompt.include(q.prompt[:]), completion.include(q.completion[:]), request.include(q.request[:]), image.include(q.image[:]))
+	}
+	const million = 6
+	var errs [4]error
+	t.ceiling.Prompt, t.prompt, errs[0] = prompt.settle(own.Prompt, million)
+	t.ceiling.Completion, t.completion, errs[1] = completion.settle(own.Completion, million)
+	t.ceiling.Request, t.request, errs[2] = request.settle(own.Request, 0)
+	t.ceiling.Image, t.image, errs[3] = image.settle(own.Image, 0)
+	return t, cmp.Or(err, cmp.Or(errs[:]...))
+}
+
+// tariffs spares most calls the decimal arithmetic, which takes far longer than
+// all the rest of the gate. The key is every input, so no entry goes stale.
+var tariffs struct {
+	sync.Mutex
+	known map[tariffKey]tariff
+}
+
+type tariffKey struct {
+	own routing.Price
+	quote
+}
+
+func rememberedTariff(own routing.Price, quotes []quote) (tariff, error) {
+	if len(quotes) != 1 {
+		return tariffOf(own, quotes)
+	}
+	key := tariffKey{own, quotes[0]}
+	tariffs.Lock()
+	defer tariffs.Unlock()
+	if t, ok := tariffs.known[key]; ok {
+		return t, nil
+	}
+	const mostKept = 512
+	if tariffs.known == nil || len(tariffs.known) >= mostKept {
+		tariffs.known = map[tariffKey]tariff{}
+	}
+	t, err := tariffOf(own, quotes)
+	if err == nil {
+		tariffs.known[key] = t
+	}
+	return t, err
 }
 
 // price sets the cost of the bound, and the ceiling that it depends on.
 func (b *bound) price(req *model.Request, in *extent.Input, models []catalog.Model) error {
-	var prompt, completion, request, image rate
+	quotes := make([]quote, 0, 1)
 	for _, m := range models {
 		if err := checkModel(req, in, m); err != nil {
 			return fmt.Errorf("model %q %w", m.ID, err)
 		}
-		list, worst := m.Pricing, m.Pricing.Worst()
-		// Some providers write to their cache, and charge for it, unasked.
-		reading := []catalog.Price{worst.Prompt, worst.CacheWrite}
-		if in.CachesLong {
-			reading = append(reading, worst.CacheWrite1h, doubled(worst.Prompt))
-		}
-		if in.HasMedia() {
-			reading = append(reading, worst.Audio, worst.ImageToken)
-		}
-		err := errors.Join(prompt.include(list.Prompt, reading...), completion.include(list.Completion, worst.Completion, worst.Reasoning),
-			request.include(list.Request, worst.Request))
-		if in.Images > 0 {
-			err = errors.Join(err, image.include(list.Image, worst.Image))
-		}
-		if err != nil {
-			return fmt.Errorf("model %q: %w", m.ID, err)
-		}
+		quotes = append(quotes, quoteOf(&m.Pricing, in))
 	}
-
-	const million = 6
 	own := req.Routing.MaxPrice()
-	var errs [5]error
-	var perPrompt, perCompletion, perRequest, perImage decimal.Decimal
-	b.ceiling.Prompt, perPrompt, errs[0] = prompt.settle(own.Prompt, million)
-	b.ceiling.Completion, perCompletion, errs[1] = completion.settle(own.Completion, million)
-	b.ceiling.Request, perRequest, errs[2] = request.settle(own.Request, 0)
-	if in.Images > 0 {
-		b.ceiling.Image, perImage, errs[3] = image.settle(own.Image, 0)
+	// A ceiling that was meant for other models must not make a free call a paid one.
+	if own != (routing.Price{}) && !slices.ContainsFunc(models, func(m catalog.Model) bool { return !m.Free() }) {
+		own = routing.Price{}
 	}
-	fixed := perPrompt.Mul(decimal.NewFromInt(b.fixed[tokens])).Add(perImage.Mul(decimal.NewFromInt(int64(in.Images)))).Add(perRequest)
-	input, _ := money.Ceil(fixed)
-	output, _ := money.Ceil(perCompletion)
-	b.fixed[cost], b.perToken[cost] = money.Pico(input), money.Pico(output)
-	// If twice the whole is in range, so is every part and sum of it.
-	_, errs[4] = money.Ceil(fixed.Add(perCompletion.Mul(decimal.NewFromInt(int64(b.output)))).Mul(decimal.NewFromInt(2)))
-	return errors.Join(errs[:]...)
-}
-
-// doubled is what Anthropic charges to cache for an hour, which not every listing says.
-func doubled(p catalog.Price) catalog.Price {
-	return catalog.MustPrice(decimal.RequireFromString(p.String()).Mul(decimal.NewFromInt(2)).String())
-}
-
-// checkModel refuses the models whose bill is not a matter of tokens.
-func checkModel(req *model.Request, in *extent.Input, m catalog.Model) error {
-	switch {
-	case !m.Priced():
-		return errors.New("has no fixed price; name a model that has one")
-	case slices.ContainsFunc(m.Outputs, func(kind catalog.Modality) bool { return kind != catalog.Text }):
-		return errors.New("can answer with images or sound, which an output limit does not bound")
-	case m.Pricing.WebSearch.Known() && (strings.Contains(m.ID, "search") || strings.HasPrefix(m.ID, "perplexity/")):
-		return errors.New("searches the web as often as it likes, and each search is billed")
-	case in.Files > 0 && !m.Accepts(catalog.File) && !slices.ContainsFunc(req.Plugins, parsesForFree):
-		return errors.New(`cannot read files, which the service would parse at a price for each page; ` +
-			`use the file-parser plugin with the engine "cloudflare-ai"`)
+	t, err := rememberedTariff(own, quotes)
+	if err != nil {
+		return fmt.Errorf("model %q: %w", req.Model, err)
 	}
+	// Half the range leaves room for the error of a float, and for sums.
+	most := float64(t.prompt)*float64(b.fixed[tokens]) + float64(t.image)*float64(in.Images) + float64(t.request) + float64(t.completion)*float64(b.output)
+	if most > math.MaxInt64/2 {
+		return errors.New("its cost may run into millions of dollars")
+	}
+	if b.ceiling = t.ceiling; in.Images == 0 {
+		b.ceiling.Image = model.USD{}
+	}
+	b.fixed[cost], b.perToken[cost] = t.prompt*b.fixed[tokens]+t.image*int64(in.Images)+t.request, t.completion
 	return nil
-}
-
-// harmlessExtra are the keys of Options.Extra that are known not to add to a bill.
-var harmlessExtra = []string{
-	"metadata", "trace", "debug", "verbosity", "logprobs", "top_logprobs", "prompt_cache_key", "reasoning_effort", "transforms",
-}
-
-// checkOpenEnded refuses what makes the service do, and bill, more than one call.
-func checkOpenEnded(req *model.Request) error {
-	if len(req.ServerTools) > 0 {
-		return fmt.Errorf("the server tool %q runs as often as the model likes", req.ServerTools[0].Type)
-	}
-	for _, id := range slices.Concat([]string{req.Model}, req.Fallbacks) {
-		if strings.Contains(id, ":online") || strings.Contains(id, "@preset/") {
-			return fmt.Errorf("%q brings searches or settings whose cost is not listed", id)
-		}
-	}
-	for _, p := range req.Plugins {
-		if !slices.Contains([]string{"response-healing", "context-compression", "moderation"}, p.ID) && !parsesForFree(p) && !disabled(p) {
-			return fmt.Errorf("the plugin %q has a cost of its own", p.ID)
-		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(req.Extra)) {
-		if !slices.Contains(harmlessExtra, key) {
-			return fmt.Errorf("what the field %q in Extra does to the bill is unknown", key)
-		}
-	}
-	return nil
-}
-
-func disabled(p model.Plugin) bool { return p.Settings["enabled"] == false }
-
-func parsesForFree(p model.Plugin) bool {
-	var engine string
-	switch pdf := p.Settings["pdf"].(type) {
-	case map[string]any:
-		engine, _ = pdf["engine"].(string)
-	case map[string]string:
-		engine = pdf["engine"]
-	}
-	return p.ID == "file-parser" && !disabled(p) && slices.Contains([]string{"cloudflare-ai", "pdf-text", "native"}, engine)
 }

@@ -42,6 +42,14 @@ func rulesOf(ctx context.Context) *rules {
 	return r
 }
 
+// accountOf returns nil if no budget governs ctx.
+func accountOf(ctx context.Context) *account {
+	if r := rulesOf(ctx); r != nil {
+		return r.account
+	}
+	return nil
+}
+
 func with(ctx context.Context, change func(*rules)) context.Context {
 	var r rules
 	if outer := rulesOf(ctx); outer != nil {

@@ -41,9 +41,24 @@ func CallTool(ctx context.Context, t tool.Tool, call tool.Call) (result tool.Res
 
 func invoke(scope *run.Scope, t tool.Tool, spec *tool.Spec, call tool.Call) (result tool.Result, err error) {
 	resources, err := admitTool(scope, spec, &call)
-	if err != nil {
-		return result, err
+	if err == nil {
+		result, err = act(scope, t, spec, call, resources)
+		if late := accountOf(scope).overdue(scope); late != nil {
+			return tool.Result{}, late
+		}
+		if _, inner := err.(*DeniedError); inner { //nolint:errorlint // only a bare one would pass for a denial of this call
+			err = fmt.Errorf("a call within the tool: %w", err)
+		}
 	}
+	if err != nil {
+		// However the tool has wrapped or reworded a signal, it is no failure to
+		// tell a model of.
+		err = scope.Conclude(err)
+	}
+	return result, err
+}
+
+func act(scope *run.Scope, t tool.Tool, spec *tool.Spec, call tool.Call, resources []string) (result tool.Result, err error) {
 	action := scope.Act(resources, spec.Does().Has(tool.Write))
 	defer func() { action.End(result.Evidence, !spec.Repeatable() && mayHaveActed(scope, err)) }()
 	defer run.Recover(&err)
@@ -96,7 +111,9 @@ func admitTool(scope *run.Scope, spec *tool.Spec, call *tool.Call) (resources []
 }
 
 // halted returns why no more work may begin in scope, or nil.
-func halted(scope *run.Scope) error { return cmp.Or(scope.Signal(), ctxerr.Of(scope)) }
+func halted(scope *run.Scope) error {
+	return cmp.Or(scope.Signal(), accountOf(scope).overdue(scope), ctxerr.Of(scope))
+}
 
 func deny(scope *run.Scope, call tool.Call, denied *DeniedError) error {
 	scope.Deny(run.Denial{Tool: denied.Tool, Arguments: call.Arguments, Reason: denied.Reason})

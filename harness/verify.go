@@ -92,10 +92,13 @@ func EvidenceOf(ctx context.Context) []run.Evidence {
 func Passed(kind, subject string) Verifier {
 	about := func(e run.Evidence) bool { return e.Kind == kind && e.Subject == subject }
 	what := fmt.Sprintf("the %s %q", kind, subject)
+	stale := func() error { return Unverified("something has changed since " + what + ", so it must be run again") }
 	return Verifier{Name: subject, Verify: func(_ context.Context, claim Claim) error {
 		for _, e := range slices.Backward(claim.Evidence) {
 			switch {
 			case !about(e):
+			case slices.ContainsFunc(claim.Void, func(v run.Evidence) bool { return about(v) && v.At.After(e.At) }):
+				return stale()
 			case e.ExitCode == nil:
 				return Unverified(what + " gave no exit code")
 			case *e.ExitCode != 0:
@@ -105,7 +108,7 @@ func Passed(kind, subject string) Verifier {
 			}
 		}
 		if slices.ContainsFunc(claim.Void, about) {
-			return Unverified("something has changed since " + what + ", so it must be run again")
+			return stale()
 		}
 		return Unverified(what + " has not been run")
 	}}

@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"iter"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -19,11 +20,15 @@ type Action struct {
 // Act records that the tool call that s stands for begins. With no resources, it
 // is taken to touch everything. The caller must call [Action.End].
 func (s *Scope) Act(resources []string, writes bool) Action {
-	r := s.env.run
+	r, resources := s.env.run, normal(resources)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if writes {
 		r.changes.note(resources, +1)
+		if r.changes.writers == nil {
+			r.changes.writers = map[*Scope][]string{}
+		}
+		r.changes.writers[s] = resources
 	}
 	return Action{s, resources, writes, r.changes.clock}
 }
@@ -33,9 +38,9 @@ func (s *Scope) Act(resources []string, writes bool) Action {
 func (a Action) End(evidence []Evidence, once bool) {
 	s, r := a.scope, a.scope.env.run
 	if evidence = slices.Clone(evidence); len(evidence) > 0 {
-		path, now := s.Path(), time.Now()
+		where, now := s.Path(), time.Now()
 		for i := range evidence {
-			evidence[i].Path, evidence[i].At, evidence[i].resources = path, now, a.resources
+			evidence[i].Path, evidence[i].At, evidence[i].resources = where, now, a.resources
 		}
 	}
 	r.mu.Lock()
@@ -44,9 +49,10 @@ func (a Action) End(evidence []Evidence, once bool) {
 	overlapped := len(evidence) > 0 && r.changes.after(a.seen, a.resources)
 	if a.writes {
 		r.changes.note(a.resources, -1)
+		delete(r.changes.writers, s)
 	}
 	for i := range evidence {
-		evidence[i].Void, evidence[i].seen = overlapped, r.changes.clock
+		evidence[i].Void, evidence[i].seen = evidence[i].Void || overlapped, r.changes.clock
 	}
 	// Most calls leave nothing in their own scope, which then needs no ledger.
 	cmp.Or(s.parent, s).enterLocked(func(l *ledger) {
@@ -74,6 +80,7 @@ type changes struct {
 	clock      int
 	any, blind lastWrite // of all writes, and of those that named no resource
 	at, below  map[string]*lastWrite
+	writers    map[*Scope][]string // that are running
 }
 
 type lastWrite struct {
@@ -84,7 +91,21 @@ type lastWrite struct {
 // note records that a write begins (+1) or ends (-1).
 func (c *changes) note(resources []string, running int) {
 	c.clock++
-	touch := func(w *lastWrite) { w.clock, w.running = c.clock, w.running+running }
+	c.each(resources, func(w *lastWrite) { w.clock, w.running = c.clock, w.running+running })
+}
+
+// discount adds n to the running count of the writes around s. They are waiting
+// for the work within s, and void its evidence only once they end.
+func (c *changes) discount(s *Scope, n int) {
+	for ; s != nil; s = s.parent {
+		if resources, writing := c.writers[s]; writing {
+			c.each(resources, func(w *lastWrite) { w.running += n })
+		}
+	}
+}
+
+// each visits the entries that a write to the resources bears on.
+func (c *changes) each(resources []string, touch func(*lastWrite)) {
 	in := func(m map[string]*lastWrite, name string) *lastWrite {
 		if m[name] == nil {
 			m[name] = &lastWrite{}
@@ -100,7 +121,7 @@ func (c *changes) note(resources []string, running int) {
 		c.at, c.below = map[string]*lastWrite{}, map[string]*lastWrite{}
 	}
 	for _, resource := range resources {
-		touch(in(c.at, trimTree(resource)))
+		touch(in(c.at, resource))
 		for name := range enclosing(resource) {
 			touch(in(c.below, name))
 		}
@@ -127,19 +148,29 @@ func (c *changes) find(resources []string, matches func(*lastWrite) bool) bool {
 				return true
 			}
 		}
-		if matches(c.below[trimTree(resource)]) {
+		if matches(c.below[resource]) {
 			return true
 		}
 	}
 	return matches(&c.blind)
 }
 
-func trimTree(resource string) string { return strings.TrimSuffix(resource, "/**") }
+// normal gives each resource one spelling. It returns none if one is everything.
+func normal(resources []string) []string {
+	names := make([]string, len(resources))
+	for i, resource := range resources {
+		if names[i] = strings.TrimSuffix(path.Clean("/"+resource), "/**"); len(names[i]) <= 1 {
+			return nil
+		}
+		names[i] = names[i][1:]
+	}
+	return names
+}
 
 // enclosing yields "a/b/c", "a/b" and "a" for "a/b/c".
 func enclosing(resource string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for name := trimTree(resource); yield(name); {
+		for name := resource; yield(name); {
 			slash := strings.LastIndexByte(name, '/')
 			if slash < 0 {
 				return

@@ -75,6 +75,8 @@ func (s *Scope) Record() Record {
 		return r
 	}
 	r.Metrics.ToolCalls, r.Denials, r.Evidence = s.ledger.toolCalls, slices.Clone(s.ledger.denials), slices.Clone(s.ledger.evidence)
+	s.env.run.changes.discount(s, -1)
+	defer s.env.run.changes.discount(s, +1)
 	for i := range r.Evidence {
 		e := &r.Evidence[i]
 		e.Void = e.Void || s.env.run.changes.since(e.seen, e.resources)

@@ -1,7 +1,11 @@
 // Package extent measures the input of a request without a tokenizer.
 package extent
 
-import "github.com/agentmesh/agentmesh/model"
+import (
+	"unicode/utf8"
+
+	"github.com/agentmesh/agentmesh/model"
+)
 
 const (
 	// No token is shorter than a byte, but providers add a system prompt of
@@ -26,11 +30,11 @@ func (in *Input) HasMedia() bool { return in.Images+in.Audio+in.Video+in.Files >
 func Of(req *model.Request) *Input {
 	in := &Input{Tokens: requestOverhead, CachesLong: req.Cache == model.Cache1h}
 	for _, t := range req.Tools {
-		in.Tokens += 2*itemOverhead + len(t.Name) + len(t.Description) + len(t.Parameters)
+		in.Tokens += 2*itemOverhead + size(t.Name) + size(t.Description) + len(t.Parameters)
 		in.CachesLong = in.CachesLong || t.Cache == model.Cache1h
 	}
 	if f := req.Format; f != nil {
-		in.Tokens += len(f.Name) + len(f.Description) + len(f.Schema)
+		in.Tokens += size(f.Name) + size(f.Description) + len(f.Schema)
 	}
 	for _, m := range req.Messages {
 		in.add(m.Parts)
@@ -43,17 +47,17 @@ func (in *Input) add(parts []model.Part) {
 		in.Tokens += itemOverhead
 		switch p := part.(type) {
 		case model.Text:
-			in.Tokens += len(p.Text)
+			in.Tokens += size(p.Text)
 			in.CachesLong = in.CachesLong || p.Cache == model.Cache1h
 		case model.Reasoning:
-			in.Tokens += len(p.Details)
+			in.Tokens += size(p.Details)
 		case model.ToolCall:
-			in.Tokens += itemOverhead + len(p.ID) + len(p.Name) + len(p.Arguments)
+			in.Tokens += itemOverhead + size(p.ID) + size(p.Name) + size(p.Arguments)
 		case model.ToolResult:
-			in.Tokens += len(p.CallID) + len(p.Text)
+			in.Tokens += size(p.CallID) + size(p.Text)
 			in.add(p.Media)
 		case model.ParsedFile:
-			in.Tokens += len(p.Content)
+			in.Tokens += size(p.Content)
 		case model.Image:
 			in.Images++
 		case model.Audio:
@@ -64,4 +68,13 @@ func (in *Input) add(parts []model.Part) {
 			in.Files++
 		}
 	}
+}
+
+// size is the most bytes that a model gets of s. JSON replaces each byte that is
+// not UTF-8 with a character of three.
+func size(s string) int {
+	if utf8.ValidString(s) {
+		return len(s)
+	}
+	return len(string([]rune(s)))
 }
