@@ -7,6 +7,7 @@ import (
 	"path"
 	"reflect"
 	"runtime"
+	"sync"
 	"time"
 
 	"go.uber.org/fx"
@@ -19,8 +20,9 @@ import (
 // "context deadline exceeded". So each step gives up a little earlier than that:
 // when this share of the time that was left at its beginning has gone.
 const (
-	patienceOfDrain = 0.8 // runs are cancelled, and have the rest in which to return
-	patienceOfHook  = 0.9 // a hook is abandoned, and the others have the rest
+	patienceOfDurable = 0.4 // durable runs finish the calls that they are making, and are suspended
+	patienceOfDrain   = 0.8 // runs are cancelled, and have the rest in which to return
+	patienceOfHook    = 0.9 // a hook is abandoned, and the others have the rest
 )
 
 // share returns a context that ends when that share of ctx's time has gone.
@@ -70,9 +72,22 @@ func bound(event string, hook func(context.Context) error, at site.Site) func(co
 	}
 }
 
+// background runs work from the application's start until its stop.
+func background(work func(context.Context)) fx.Hook {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	return fx.StartStopHook(func() { running.Go(func() { work(ctx) }) }, func() {
+		cancel()
+		running.Wait()
+	})
+}
+
 type drainer struct{ host *run.Host }
 
 func (d drainer) drain(ctx context.Context) error {
+	durable, cancel := share(ctx, patienceOfDurable)
+	defer cancel()
+	defer context.AfterFunc(durable, d.host.HandOver)()
 	patience, cancel := share(ctx, patienceOfDrain)
 	defer cancel()
 	err := d.host.Drain(patience)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentmesh/agentmesh/agent"
 	"github.com/agentmesh/agentmesh/guardrail"
+	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -35,6 +36,13 @@ func (p logParams) hooks() []run.Hooks {
 	return []run.Hooks{{Observe: logger{p.Logger.Named("agentmesh"), bool(p.Content)}.observe}}
 }
 
+func (p logParams) adoptionFailed(runID string, err error) {
+	if p.Logger != nil {
+		text := logger{content: bool(p.Content)}.describe(&run.Event{Err: err})
+		p.Logger.Named("agentmesh").Warn("adoption_failed", zap.String("run_id", runID), zap.String("error", text))
+	}
+}
+
 type logger struct {
 	log     *zap.Logger
 	content bool
@@ -43,9 +51,9 @@ type logger struct {
 func levelOf(e *run.Event) zapcore.Level {
 	whole := e.Kind == run.PipelineFinished || e.Kind == run.AgentFinished
 	switch {
-	case e.Err == nil && whole:
+	case whole && (e.Err == nil || errors.Is(e.Err, run.ErrPaused)):
 		return zap.InfoLevel
-	case e.Err == nil:
+	case e.Err == nil || errors.Is(e.Err, run.ErrPaused):
 		return zap.DebugLevel
 	case e.Kind == run.PipelineFinished && !errors.Is(e.Err, context.Canceled):
 		return zap.ErrorLevel
@@ -93,6 +101,12 @@ func (l logger) describe(e *run.Event) string {
 	}
 	if violation, ok := errors.AsType[*guardrail.ViolationError](e.Err); ok {
 		return fmt.Sprintf("guardrail %q rejected the answer (attempt %d)", violation.Guardrail, violation.Attempts)
+	}
+	if unverified, ok := errors.AsType[*harness.VerificationError](e.Err); ok {
+		return fmt.Sprintf("verifier %q is not satisfied", unverified.Verifier)
+	}
+	if _, ok := errors.AsType[*agent.CannotCompleteError](e.Err); ok {
+		return "the model reported that it cannot complete the task"
 	}
 	if incomplete, ok := errors.AsType[*agent.IncompleteError](e.Err); ok && incomplete.Refusal != "" {
 		return "the model declined to answer"

@@ -19,11 +19,14 @@ import (
 	"go.uber.org/fx"
 
 	"github.com/agentmesh/agentmesh/internal/site"
+	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/run"
 )
 
 // Module checks everything that is registered, logs runs to the application's
-// *zap.Logger if it has one, and drains them when the application stops.
+// *zap.Logger if it has one, and drains them when the application stops. It
+// resumes the stored runs that nobody is working on, and on a stop hands over those
+// that do not finish in time.
 //
 // If the application provides a harness.PolicyProvider or a harness.Approver,
 // they govern every run of a registered pipeline or agent.
@@ -32,7 +35,7 @@ import (
 // under its own name shortly before the deadline, while there is still time to
 // stop whatever had started.
 var Module = fx.Options(
-	fx.Provide(newHost),
+	fx.Provide(newHost, newEnvironment),
 	fx.Decorate(boundHooks),
 	fx.Invoke(start),
 )
@@ -58,26 +61,51 @@ func newHost(p hostParams) *run.Host {
 	return run.NewHost(slices.Concat(p.Rules.hooks(), p.Logging.hooks(), p.Hooks)...)
 }
 
+// environment is what every pipeline is compiled with.
+type environment struct {
+	host  *run.Host
+	store run.Store
+}
+
+type environmentParams struct {
+	fx.In
+	Host  *run.Host
+	Store run.Store `optional:"true"`
+}
+
+func newEnvironment(p environmentParams) environment { return environment{p.Host, p.Store} }
+
 const componentGroup = `group:"agentmesh.components"`
 
 // component is something that was registered and has been built.
 type component struct {
-	kind string
-	name string // empty if it has none that must be unique
-	site site.Site
-	err  error
+	kind     string
+	name     string // empty if it has none that must be unique
+	site     site.Site
+	err      error
+	pipeline mesh.Resumable
 }
 
 type startParams struct {
 	fx.In
 	Lifecycle  fx.Lifecycle
 	Host       *run.Host
+	Logging    logParams
 	Components []component `group:"agentmesh.components"`
 }
 
 // start has had fx build every component. Its hook therefore comes after those
 // of all that they depend on, and runs are drained before any of that stops.
 func start(p startParams) error {
+	adopter := mesh.Adopter{OnError: p.Logging.adoptionFailed}
+	for _, c := range p.Components {
+		if c.pipeline != nil && c.pipeline.Store() != nil {
+			adopter.Pipelines = append(adopter.Pipelines, c.pipeline)
+		}
+	}
+	if len(adopter.Pipelines) > 0 {
+		p.Lifecycle.Append(background(adopter.Run))
+	}
 	p.Lifecycle.Append(fx.StopHook(drainer{p.Host}.drain))
 
 	// fx shuffles groups, and errors must not depend on that.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/agentmesh/agentmesh/internal/site"
 	"github.com/agentmesh/agentmesh/mesh"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // Pipeline provides a *mesh.Pipeline[S] under the tag name:"<name>".
@@ -18,6 +17,9 @@ import (
 // declare is a function whose first parameter is a *mesh.Graph[S], on which it
 // declares the nodes and edges. Every further parameter is injected, and it may
 // return an error. The graph is compiled by fx.New.
+//
+// If the application provides a run.Store, the pipeline is durable, unless it has the
+// option mesh.WithStore(nil).
 func Pipeline[S any](name string, declare any, options ...mesh.Option) fx.Option {
 	at := site.OfCaller()
 	fn := reflect.ValueOf(declare)
@@ -29,24 +31,27 @@ func Pipeline[S any](name string, declare any, options ...mesh.Option) fx.Option
 		return fx.Error(fmt.Errorf("fxmodule.Pipeline %q (%s): %w", name, at, err))
 	}
 
-	compile := func(host *run.Host, args []reflect.Value) (*mesh.Pipeline[S], error) {
+	compile := func(env environment, args []reflect.Value) (*mesh.Pipeline[S], error) {
 		g := mesh.NewGraph[S]()
+		g.Configure(mesh.WithStore(env.store))
 		if out := fn.Call(append([]reflect.Value{reflect.ValueOf(g)}, args...)); len(out) > 0 && !out[0].IsNil() {
 			return nil, fmt.Errorf("pipeline %q (%s): %w", name, at, out[0].Interface().(error))
 		}
 		g.Configure(options...)
-		return g.Compile(name, mesh.WithHost(host))
+		return g.Compile(name, mesh.WithHost(env.host))
 	}
 	signature := reflect.FuncOf(
-		append([]reflect.Type{reflect.TypeFor[*run.Host]()}, injected...),
+		append([]reflect.Type{reflect.TypeFor[environment]()}, injected...),
 		[]reflect.Type{reflect.TypeFor[*mesh.Pipeline[S]](), reflect.TypeFor[error]()}, false)
 	constructor := reflect.MakeFunc(signature, func(in []reflect.Value) []reflect.Value {
-		p, err := compile(in[0].Interface().(*run.Host), in[1:])
+		p, err := compile(in[0].Interface().(environment), in[1:])
 		return []reflect.Value{reflect.ValueOf(p), reflect.ValueOf(&err).Elem()}
 	})
 
 	tag := fmt.Sprintf("name:%q", name)
-	built := func(*mesh.Pipeline[S]) component { return component{kind: "pipeline", name: name, site: at} }
+	built := func(p *mesh.Pipeline[S]) component {
+		return component{kind: "pipeline", name: name, site: at, pipeline: p}
+	}
 	return fx.Provide(
 		locate(fx.Annotate(constructor.Interface(), fx.ResultTags(tag)), fn),
 		fx.Annotate(built, fx.ParamTags(tag), fx.ResultTags(componentGroup)),

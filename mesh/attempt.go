@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -25,19 +27,30 @@ func (p *policy) try(ctx context.Context, work func(context.Context) error) (err
 	scope, r := run.From(ctx), &p.retry
 	delays := backoff.ExponentialBackOff{InitialInterval: r.InitialDelay, MaxInterval: r.MaxDelay, Multiplier: 2, RandomizationFactor: 0.25}
 	for n := 1; ; n++ {
-		err := p.attempt(ctx, n, work)
-		if err == nil || n >= r.MaxAttempts || ctx.Err() != nil || !r.admits(err) {
+		slot := attemptSlot(ctx, n)
+		if slot.Last(journal.KindRetried) != nil {
+			slot.RecallAll(ctx)
+			continue
+		}
+		err := p.attempt(slot.Within(ctx), slot, n, work)
+		if err != nil {
+			err = scope.Conclude(err)
+		}
+		if err == nil || n >= r.MaxAttempts || ctx.Err() != nil || isSignal(err) || !r.admits(err) {
 			return err
 		}
 		if tool := scope.Wrote(); tool != "" && !r.RepeatWrites {
 			return fmt.Errorf("%w (not retried, because tool %q has made a change that a retry could repeat; "+
-				"declare the tool read-only or idempotent, or set RetryPolicy.RepeatWrites)", err, tool)
+				"declare the tool read-only, idempotent or keyed, or set RetryPolicy.RepeatWrites)", err, tool)
 		}
 		delay := min(delays.NextBackOff(), r.MaxDelay)
 		if failed, ok := errors.AsType[*model.Error](err); ok {
 			if delay = max(delay, failed.RetryAfter); delay > r.MaxDelay {
 				return err
 			}
+		}
+		if slot != nil {
+			slot.Note(journal.KindRetried, journal.ErrorOf(err))
 		}
 		scope.Emit(run.Event{Kind: run.Retrying, Name: scope.Name(), Attempt: n, Delay: delay, Err: err})
 		select {
@@ -46,6 +59,11 @@ func (p *policy) try(ctx context.Context, work func(context.Context) error) (err
 			return fmt.Errorf("%w (not retried: %w)", err, ctxerr.Of(ctx))
 		}
 	}
+}
+
+// attemptSlot returns nil unless the run is durable.
+func attemptSlot(ctx context.Context, n int) *journal.Slot {
+	return journal.From(ctx).At(strconv.Itoa(n))
 }
 
 func (r *RetryPolicy) admits(err error) bool {
@@ -59,11 +77,16 @@ func (r *RetryPolicy) admits(err error) bool {
 
 // attempt has a frame of its own, so that what completed inside an attempt that
 // fails is undone with it.
-func (p *policy) attempt(ctx context.Context, n int, work func(context.Context) error) error {
+func (p *policy) attempt(ctx context.Context, slot *journal.Slot, n int, work func(context.Context) error) error {
 	f := &frame{attempt: true}
 	f.open(ctx)
-	if err := p.hooked(f, n, p.hooks, work); err != nil {
-		return f.rollBack(err)
+	f.restore(slot)
+	err := failing(slot)
+	if err == nil {
+		err = p.hooked(f, n, p.hooks, work)
+	}
+	if err != nil {
+		return f.rollBack(ctx, slot, err)
 	}
 	f.commit(f.tolerated())
 	return nil

@@ -7,7 +7,9 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/site"
+	"github.com/agentmesh/agentmesh/internal/storable"
 	"github.com/agentmesh/agentmesh/internal/suggest"
 )
 
@@ -55,7 +57,7 @@ type compiler[S any] struct {
 // Compile checks the graph and returns it as a pipeline. Its error lists every
 // fault. Changing the graph afterwards does not change the pipeline.
 func (g *Graph[S]) Compile(name string, options ...Option) (*Pipeline[S], error) {
-	p := &Pipeline[S]{name: name, settings: settings{maxSteps: defaultMaxSteps, concurrency: defaultConcurrency, undoTimeout: defaultUndoTimeout}}
+	p := &Pipeline[S]{name: name, settings: settings{maxSteps: defaultMaxSteps, concurrency: defaultConcurrency, undoTimeout: defaultUndoTimeout, leaseTTL: journal.DefaultTTL}}
 	for _, option := range slices.Concat(g.options, options) {
 		option(&p.settings)
 	}
@@ -72,6 +74,14 @@ func (g *Graph[S]) Compile(name string, options ...Option) (*Pipeline[S], error)
 	if p.undoTimeout <= 0 {
 		c.fault("WithUndoTimeout(%v) lets no undo run", p.undoTimeout)
 	}
+	if p.leaseTTL <= 0 {
+		c.fault("WithLease(%v) lets no process keep a run", p.leaseTTL)
+	}
+	if p.store != nil {
+		if _, err := storable.Of[S](); err != nil {
+			c.fault("a store needs a state that survives as JSON, but %v", err)
+		}
+	}
 	c.addNodes(g.nodes, p.nodeDefaults)
 	c.addExits(g.exits)
 	c.addExtras(g.extras)
@@ -84,7 +94,8 @@ func (g *Graph[S]) Compile(name string, options ...Option) (*Pipeline[S], error)
 	if len(c.faults) > 0 {
 		return nil, errors.Join(c.faults...)
 	}
-	p.vertices, p.forks = c.vertices, c.forks
+	p.vertices, p.index, p.forks = c.vertices, c.index, c.forks
+	p.registerUndos()
 	return p, nil
 }
 

@@ -35,7 +35,7 @@ func (x *execution[S]) split(t *token[S], branches []int) {
 	for i, to := range branches {
 		marks[i] = mark{parent: t.trail, depth: t.trail.depth + 1, branch: i}
 		tokens[i] = token[S]{
-			at: to, from: t.at, state: t.state, opened: o, trail: &marks[i],
+			at: to, from: t.at, state: t.state, saved: t.saved, opened: o, trail: &marks[i],
 			failures: t.failures, skipping: t.skipping,
 		}
 		children[i] = &tokens[i]

@@ -2,12 +2,8 @@ package mesh
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
-	"time"
-
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // frame gathers what the work within a run or an attempt leaves to those around
@@ -17,18 +13,11 @@ type frame struct {
 	context.Context
 	outer   *frame
 	attempt bool
+	undoer  *undoer // of the pipeline at work, in a durable run
 
 	mu       sync.Mutex
 	undos    []undo
 	failures []Failure
-}
-
-// undo compensates for one completed visit of a node.
-type undo struct {
-	pipeline *run.Scope
-	node     string
-	timeout  time.Duration
-	run      func(context.Context) error
 }
 
 type frameKey struct{}
@@ -38,7 +27,11 @@ func frameOf(ctx context.Context) *frame {
 	return f
 }
 
-func (f *frame) open(ctx context.Context) { f.Context, f.outer = ctx, frameOf(ctx) }
+func (f *frame) open(ctx context.Context) {
+	if f.Context, f.outer = ctx, frameOf(ctx); f.outer != nil {
+		f.undoer = f.outer.undoer
+	}
+}
 
 func (f *frame) Value(key any) any {
 	switch key.(type) {
@@ -81,34 +74,7 @@ func (f *frame) tolerated() []Failure {
 // commit hands what the frame holds to the one around it, whose work may still fail.
 func (f *frame) commit(failures []Failure) {
 	if f.outer != nil {
-		f.outer.add(f.takeUndos(), failures)
+		// Those of an earlier process are there already, in their order.
+		f.outer.add(slices.DeleteFunc(f.takeUndos(), func(u undo) bool { return u.pipeline == nil }), failures)
 	}
-}
-
-// rollBack runs every undo, latest first, and returns cause with their errors
-// beside it.
-func (f *frame) rollBack(cause error) error {
-	errs := []error{cause}
-	for _, u := range slices.Backward(f.takeUndos()) {
-		if err := u.call(); err != nil {
-			errs = append(errs, &UndoError{u.pipeline.Path() + "/" + u.node, err})
-		}
-	}
-	if len(errs) == 1 {
-		return cause
-	}
-	return errors.Join(errs...)
-}
-
-func (u undo) call() (err error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(u.pipeline), u.timeout)
-	defer cancel()
-	// A frame with nothing around it: what an undo does is never undone.
-	scope, err := run.Begin(&frame{Context: ctx}, run.Undo, u.node, run.Options{})
-	if err != nil {
-		return err
-	}
-	defer func() { scope.End(err) }()
-	defer run.Recover(&err)
-	return u.run(scope)
 }

@@ -62,7 +62,7 @@ func (x *execution[S]) combine(t *token[S], g *group, custom bool) (err error) {
 	slices.Reverse(inputs) // the order of arrival is often the declared one
 	slices.SortFunc(inputs, declaredOrder)
 
-	joined := token[S]{at: t.at, opened: t.opened, failures: unite(inputs)}
+	joined := token[S]{at: t.at, saved: inputs[0].saved, opened: t.opened, failures: unite(inputs)}
 	for _, in := range inputs {
 		joined.skipping = cmp.Or(joined.skipping, in.skipping)
 	}

@@ -3,6 +3,7 @@ package mesh
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/deep"
+	"github.com/agentmesh/agentmesh/internal/journal"
+	"github.com/agentmesh/agentmesh/internal/storable"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -52,6 +55,11 @@ func Map[In, Out any](ctx context.Context, items []In, concurrency int, fn func(
 		return m.results, err
 	}
 	defer m.scope.End(nil)
+	if outer := journal.From(ctx); outer != nil {
+		if err := m.open(outer); err != nil {
+			return m.results, err
+		}
+	}
 
 	var workers sync.WaitGroup
 	for range min(cmp.Or(concurrency, defaultConcurrency), len(items)) {
@@ -59,7 +67,10 @@ func Map[In, Out any](ctx context.Context, items []In, concurrency int, fn func(
 	}
 	workers.Wait()
 	frameOf(ctx).add(nil, m.failures())
-	return m.results, m.err
+	if m.err != nil && m.scope.Err() != nil {
+		m.slot.Interrupt()
+	}
+	return m.results, cmp.Or(m.err, m.held)
 }
 
 type mapping[In, Out any] struct {
@@ -70,10 +81,14 @@ type mapping[In, Out any] struct {
 	scope   *run.Scope
 	cancel  context.CancelFunc
 	results []Item[Out]
+	// slot is nil unless the run is durable. If the items or their values cannot be
+	// stored, only their calls are.
+	slot        *journal.Slot
+	keepsValues bool
 
-	taken atomic.Int64
-	mu    sync.Mutex
-	err   error
+	taken     atomic.Int64
+	mu        sync.Mutex
+	err, held error
 }
 
 func (m *mapping[In, Out]) configure(concurrency int, options []NodeOption) (err error) {
@@ -95,6 +110,46 @@ func (m *mapping[In, Out]) configure(concurrency int, options []NodeOption) (err
 	return nil
 }
 
+// open finds the map's place in a durable run.
+func (m *mapping[In, Out]) open(outer *journal.Slot) (err error) {
+	var items journal.Hasher
+	_, unfitIn := storable.Of[In]()
+	_, unfitOut := storable.Of[Out]()
+	for i := 0; i < len(m.items) && unfitIn == nil; i++ {
+		var text json.RawMessage
+		text, unfitIn = storable.Marshal(&m.items[i])
+		items.Add(text)
+	}
+	m.keepsValues = unfitIn == nil && unfitOut == nil
+	m.slot, err = outer.Call(m.scope, "map", items.Sum())
+	return err
+}
+
+// try gives out the value of an item, from the journal if that has it.
+func (m *mapping[In, Out]) try(scope *run.Scope, out *Out, work func(context.Context) error) error {
+	if m.slot == nil {
+		return m.policy.try(scope, work)
+	}
+	slot := m.slot.At(scope.Name())
+	switch done, err := replay(scope, slot); {
+	case err != nil:
+		return err
+	case done != nil && done.Err != nil:
+		return done.Err.Err()
+	case done != nil:
+		*out, err = journal.Value[Out](slot, &journal.Outcome{Value: done.Value})
+		return err
+	case !m.keepsValues:
+		return m.policy.tryDurably(slot.Within(scope), work)
+	}
+	return record(scope, slot, m.policy, work, func(done *finished) (err error) {
+		if done.Err == nil {
+			done.Value, err = journal.Encode("the value", out)
+		}
+		return err
+	})
+}
+
 func (m *mapping[In, Out]) retries() bool { return m.policy != nil && m.policy.retry.MaxAttempts > 1 }
 
 func (m *mapping[In, Out]) work() {
@@ -109,7 +164,7 @@ func (m *mapping[In, Out]) work() {
 			m.stop(i, err)
 			return
 		}
-		if err := m.do(i); err != nil && (m.policy.mode() == Stop || m.scope.Err() != nil) {
+		if err := m.do(i); err != nil && (m.policy.mode() == Stop || m.scope.Err() != nil || isSignal(err)) {
 			m.stop(i, err)
 		}
 	}
@@ -120,6 +175,10 @@ func (m *mapping[In, Out]) take() int { return int(m.taken.Add(1)) - 1 }
 func (m *mapping[In, Out]) stop(i int, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if run.Holds(err) {
+		m.held = cmp.Or(m.held, fmt.Errorf("item %d: %w", i, err))
+		return
+	}
 	if m.err == nil {
 		m.err = fmt.Errorf("item %d: %w", i, err)
 	} else {
@@ -134,7 +193,7 @@ func (m *mapping[In, Out]) do(i int) error {
 	scope.Emit(run.Event{Kind: run.ItemStarted, Name: scope.Name(), Index: i, Count: len(m.items)})
 
 	var out Out
-	err := m.policy.try(scope, func(ctx context.Context) (err error) {
+	err := m.try(scope, &out, func(ctx context.Context) (err error) {
 		item := &m.items[i]
 		if m.retries() {
 			item = new(In)
@@ -143,7 +202,7 @@ func (m *mapping[In, Out]) do(i int) error {
 		if err = cmp.Or(err, ctxerr.Of(ctx)); err == nil {
 			out, err = m.fn(ctx, *item)
 		}
-		return err
+		return scope.Conclude(err)
 	})
 	result := Item[Out]{Err: err, Usage: scope.Bill().Total()}
 	if err == nil {
@@ -156,7 +215,7 @@ func (m *mapping[In, Out]) do(i int) error {
 
 func (m *mapping[In, Out]) failures() (failures []Failure) {
 	for i := range m.results {
-		if err := m.results[i].Err; err != nil && !errors.Is(err, ErrNotRun) && !stopping(m.scope, err) {
+		if err := m.results[i].Err; err != nil && !errors.Is(err, ErrNotRun) && !stopping(m.scope, err) && !isSignal(err) {
 			failures = append(failures, Failure{Node: m.scope.Name(), Path: m.scope.Path() + "/" + strconv.Itoa(i), Err: err})
 		}
 	}

@@ -20,6 +20,8 @@ type settings struct {
 	concurrency  int
 	undoTimeout  time.Duration
 	nodeDefaults []NodeOption
+	store        run.Store
+	leaseTTL     time.Duration
 	host         *run.Host
 }
 
@@ -38,6 +40,17 @@ func WithUndoTimeout(d time.Duration) Option { return func(s *settings) { s.undo
 func WithNodeDefaults(options ...NodeOption) Option {
 	return func(s *settings) { s.nodeDefaults = append(s.nodeDefaults, options...) }
 }
+
+// WithStore makes runs durable: each node, map item, model call and tool call is
+// recorded as it ends, and [Pipeline.Resume] goes on from there after a crash, a
+// stop or a pause. The state must survive encoding/json. Nil means no store.
+//
+// A pipeline that runs inside a durable run is a part of that, whatever its store.
+func WithStore(store run.Store) Option { return func(s *settings) { s.store = store } }
+
+// WithLease sets how long a process that has died or frozen keeps others from its
+// runs. The default is 10 seconds.
+func WithLease(d time.Duration) Option { return func(s *settings) { s.leaseTTL = d } }
 
 // WithHost has host watch and drain the pipeline's runs. Package fxmodule sets it.
 func WithHost(host *run.Host) Option { return func(s *settings) { s.host = host } }

@@ -3,8 +3,10 @@ package mesh
 import (
 	"context"
 	"iter"
+	"time"
 
 	"github.com/agentmesh/agentmesh/internal/deep"
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -14,7 +16,9 @@ type Pipeline[S any] struct {
 	settings
 	name     string
 	vertices []vertex[S]
+	index    map[string]int
 	forks    bool
+	undoer   *undoer      // nil if no node has an undo
 	states   deep.Type[S] // usable only if something needs copies
 }
 
@@ -30,7 +34,9 @@ type Result[S any] struct {
 	// and after them the items of maps and the nodes of inner pipelines that did.
 	// A run whose error modes carried it past them has no error.
 	Failures []Failure
-	RunID    string
+	// Record has the evidence, the denied calls, the metrics and the trace id.
+	run.Record
+	RunID string
 }
 
 // Name returns the name that the pipeline was compiled under.
@@ -39,28 +45,73 @@ func (p *Pipeline[S]) Name() string { return p.name }
 // Run takes state from Start to End. It takes ownership of state, and copies
 // nothing along a chain. Beside an error, the result holds what was done and
 // spent so far.
-func (p *Pipeline[S]) Run(ctx context.Context, state S, options ...RunOption) (res Result[S], err error) {
+//
+// With a store the run is durable; see [WithStore]. An id that the store already has
+// starts nothing, and fails with [run.ErrExists].
+func (p *Pipeline[S]) Run(ctx context.Context, state S, options ...RunOption) (Result[S], error) {
+	var open func(*execution[S]) error
+	if outer := journal.From(ctx); outer != nil {
+		open = func(x *execution[S]) error { return x.openInnerBook(outer) }
+	} else if p.store != nil {
+		open = func(x *execution[S]) error { return x.create(nil) }
+	}
+	return p.conduct(ctx, state, p.runOptions(options), open)
+}
+
+// conduct is every run. open, if the run is durable, gives it its book.
+func (p *Pipeline[S]) conduct(caller context.Context, state S, opts run.Options, open func(*execution[S]) error) (res Result[S], err error) {
+	began, ctx := time.Since(epoch), caller
 	x := &execution[S]{Pipeline: p, state: state, visits: make([]int32, len(p.vertices))}
-	if p.forks {
-		ctx, x.cancel = context.WithCancel(ctx)
-		defer x.cancel()
+	x.first.state = &x.state
+	if p.forks || open != nil {
+		ctx, x.cancel = context.WithCancelCause(ctx)
+		defer x.cancel(nil)
 	}
 	x.frame.open(ctx)
-	if x.scope, err = run.Begin(&x.frame, run.Pipeline, p.name, p.runOptions(options)); err != nil {
-		return Result[S]{State: state}, &Error{Pipeline: p.name, Err: err}
+	if x.scope, err = run.Begin(&x.frame, run.Pipeline, p.name, opts); err != nil {
+		return Result[S]{State: state, RunID: opts.ID}, &Error{Pipeline: p.name, Err: err}
 	}
 	defer func() { x.scope.End(err) }()
-
-	res.State, err = x.execute()
-	res.Failures = x.report()
-	if err == nil {
-		x.frame.commit(res.Failures)
-	} else {
-		err = x.frame.rollBack(err)
+	if open != nil {
+		err = open(x)
+		defer x.journal.Abandon() // should a node end this goroutine
+		if err != nil {
+			return Result[S]{State: state, RunID: x.scope.ID()}, &Error{Pipeline: p.name, Err: err}
+		}
 	}
-	res.RunID, res.Bill = x.scope.ID(), x.scope.Bill()
-	res.Usage = res.Bill.Total()
+
+	res.State, res.Failures, err = x.complete()
+	if x.journal != nil {
+		err = x.finish(caller, err)
+	}
+	res.RunID, res.Bill, res.Record = x.scope.ID(), x.scope.Bill(), x.scope.Record()
+	res.Usage, res.Metrics.Duration = res.Bill.Total(), time.Since(epoch)-began
 	return res, err
+}
+
+// epoch lets a run be timed by the monotonic clock alone, which is quicker to read.
+var epoch = time.Now()
+
+// complete runs the graph, and undoes what it did if it fails.
+func (x *execution[S]) complete() (state S, failures []Failure, err error) {
+	var slot *journal.Slot
+	if x.book != nil {
+		slot = x.book.slot
+	}
+	if err = failing(slot); err == nil {
+		state, err = x.execute()
+	} else {
+		_ = x.read(&x.first)
+		state = *x.first.state
+	}
+	if failures = x.report(); err == nil {
+		x.frame.commit(failures)
+		return state, failures, nil
+	}
+	if x.scope.Err() != nil {
+		slot.Interrupt()
+	}
+	return state, failures, x.frame.rollBack(x.scope, slot, err)
 }
 
 // Stream is [Pipeline.Run] with events, those of the agents inside its nodes

@@ -14,28 +14,27 @@ func (x *execution[S]) leave(t *token[S]) (onward bool, err error) {
 	v := &x.vertices[t.at]
 	t.from, t.idle = t.at, false
 	to := v.targets[0]
-	switch {
-	case v.exit.kind.chooses() && t.skipping != nil:
+	if v.exit.kind.chooses() && t.skipping != nil {
 		to, t.idle = v.rejoin, v.fork != nil
-	case v.exit.kind == conditionalExit:
-		chosen, err := v.chooseOne(t.state)
+	} else if v.exit.kind != plainExit {
+		chosen, err := x.choose(t, v)
+		if err == nil && v.fork != nil {
+			err = x.read(t)
+		}
 		if err != nil {
 			return false, err
 		}
-		to = v.targets[chosen]
-		x.routed(v, to)
-	case v.fork != nil:
-		branches, err := v.chooseBranches(t.state)
-		if err != nil {
-			return false, err
+		if t.idle = len(chosen) == 0; t.idle {
+			chosen = []int{v.rejoin}
 		}
-		if len(branches) > 0 {
-			x.routed(v, branches...)
-			x.split(t, branches)
+		if x.scope.Watched() {
+			x.scope.Emit(run.Event{Kind: run.Routed, Path: v.name, Name: v.name, Targets: x.names(chosen)})
+		}
+		if v.fork != nil && !t.idle {
+			x.split(t, chosen)
 			return false, nil
 		}
-		to, t.idle = v.rejoin, true
-		x.routed(v, to)
+		to = chosen[0]
 	}
 	t.at = to
 	if o := t.opened; o != nil && o.groupOf[to] != o.groupOf[t.from] {
@@ -45,34 +44,44 @@ func (x *execution[S]) leave(t *token[S]) (onward bool, err error) {
 	return true, nil
 }
 
-func (x *execution[S]) routed(from *vertex[S], to ...int) {
-	if !x.scope.Watched() {
-		return
+func (p *Pipeline[S]) names(vertices []int) []string {
+	names := make([]string, len(vertices))
+	for i, at := range vertices {
+		names[i] = p.vertices[at].name
 	}
-	names := make([]string, len(to))
-	for i, at := range to {
-		names[i] = x.vertices[at].name
-	}
-	x.scope.Emit(run.Event{Kind: run.Routed, Path: from.name, Name: from.name, Targets: names})
+	return names
 }
 
-func (v *vertex[S]) chooseOne(state *S) (position int, err error) {
-	defer run.Recover(&err)
-	name := v.exit.choose(*state)
-	if position = slices.Index(v.exit.targets, name); position < 0 {
-		return 0, v.notATarget(name)
-	}
-	return position, nil
-}
-
-// chooseBranches returns the vertices to fork to, in declared order. It returns
-// none if the token is to go on at v.rejoin.
-func (v *vertex[S]) chooseBranches(state *S) (branches []int, err error) {
-	if v.exit.kind == forkExit {
+// choose returns the vertices to go on to, in declared order. It returns none if the
+// token is to go on at v.rejoin.
+func (x *execution[S]) choose(t *token[S], v *vertex[S]) ([]int, error) {
+	switch {
+	case v.exit.kind == forkExit:
 		return v.targets, nil
+	case x.book != nil && x.book.keepsState:
+		return x.chooseDurably(t, v)
 	}
+	return v.choose(t.state)
+}
+
+func (v *vertex[S]) choose(state *S) (_ []int, err error) {
 	defer run.Recover(&err)
-	for _, name := range v.exit.chooseMany(*state) {
+	if v.fork == nil {
+		return v.resolve([]string{v.exit.choose(*state)})
+	}
+	return v.resolve(v.exit.chooseMany(*state))
+}
+
+// resolve is choose for the names that were chosen.
+func (v *vertex[S]) resolve(names []string) (branches []int, err error) {
+	if v.fork == nil {
+		position := slices.Index(v.exit.targets, names[0])
+		if position < 0 {
+			return nil, v.notATarget(names[0])
+		}
+		return v.targets[position : position+1], nil
+	}
+	for _, name := range names {
 		position, declared := v.fork.position[name]
 		if !declared {
 			return nil, v.notATarget(name)

@@ -1,10 +1,12 @@
 package mesh
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
 
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -16,9 +18,11 @@ import (
 // tokens that nobody has taken, so quick branches cost no goroutine.
 type execution[S any] struct {
 	*Pipeline[S]
-	frame  frame
-	scope  *run.Scope
-	cancel context.CancelFunc // nil if there are no forks
+	frame   frame
+	scope   *run.Scope
+	cancel  context.CancelCauseFunc // nil unless it forks or is durable
+	book    *book                   // nil unless the run is durable
+	journal *journal.Journal        // of the outermost pipeline of such a run
 	// visits needs no lock: only one token at a time can be at a vertex.
 	visits []int32
 	writes atomic.Int64
@@ -33,6 +37,8 @@ type execution[S any] struct {
 	failures []*Failure
 	outcome  *S
 	err      error
+	// held is why some token cannot go on in this process. It lets the others go on.
+	held error
 }
 
 // token is one line of work through the graph.
@@ -40,6 +46,10 @@ type token[S any] struct {
 	at, from int
 	// state is never changed while a fork is open, since tokens then share it.
 	state *S
+	// saved is the last state that the journal has of this token. If unread is set,
+	// state has yet to be made from it.
+	saved  *snapshot
+	unread bool
 	// opened is the innermost open fork, and trail what happened since the
 	// outermost.
 	opened *opening[S]
@@ -56,14 +66,13 @@ type token[S any] struct {
 
 // execute returns once every token has come to rest.
 func (x *execution[S]) execute() (S, error) {
-	x.first.state = &x.state
 	x.walk(&x.first)
 	if len(x.queue) > 0 {
 		defer x.workers.Wait() // should a node end this goroutine
 		x.work(false)
 		x.workers.Wait()
 	}
-	return *x.outcome, x.err
+	return *x.outcome, cmp.Or(x.err, x.held)
 }
 
 func (x *execution[S]) work(fresh bool) {
@@ -104,14 +113,21 @@ func (x *execution[S]) take(fresh bool) *token[S] {
 
 // stop fails the run at vertex v, unless it has failed already.
 func (x *execution[S]) stop(t *token[S], v int, cause error) {
+	_ = x.read(t) // the cause matters more than the state
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	if run.Holds(cause) {
+		if x.held == nil && x.err == nil {
+			x.outcome, x.held = t.state, &Error{x.name, x.vertices[v].name, cause}
+		}
+		return
+	}
 	if x.err == nil {
 		x.outcome, x.err = t.state, &Error{x.name, x.vertices[v].name, cause}
 	} else {
 		x.err = withLeftovers(x.err, cause)
 	}
 	if x.cancel != nil {
-		x.cancel()
+		x.cancel(nil)
 	}
 }

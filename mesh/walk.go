@@ -26,6 +26,9 @@ func (x *execution[S]) walk(t *token[S]) {
 			return
 		}
 	}
+	if err := x.read(t); err != nil {
+		x.stop(t, endIndex, err)
+	}
 	x.outcome = t.state // every other token has been joined into this one
 }
 
@@ -34,8 +37,10 @@ func (x *execution[S]) walk(t *token[S]) {
 func (x *execution[S]) visit(t *token[S]) (at int, err error) {
 	at = t.at
 	v := &x.vertices[at]
-	if err := ctxerr.Of(x.scope.Context); err != nil || at == startIndex {
-		return at, err
+	if err := ctxerr.Of(x.scope.Context); err != nil {
+		return at, x.scope.Conclude(err)
+	} else if at == startIndex {
+		return at, nil
 	}
 	if t.skipping != nil && !v.collects() {
 		x.note(t, at, t.skipping.Err, true)
@@ -55,7 +60,7 @@ func (x *execution[S]) visit(t *token[S]) (at int, err error) {
 			}
 			return at, nil
 		}
-		if stopping(x.scope, err) {
+		if stopping(x.scope, err) || isSignal(err) {
 			return at, err
 		}
 		failure := x.note(t, at, err, false)
@@ -78,42 +83,66 @@ func stopping(ctx context.Context, err error) bool {
 	return ctx.Err() != nil && errors.Is(err, ctx.Err())
 }
 
+func isSignal(err error) bool {
+	_, ok := errors.AsType[run.Signal](err)
+	return ok
+}
+
 // call runs v on the token's state, and changes the token only if it succeeds.
 func (x *execution[S]) call(t *token[S], v *vertex[S]) (err error) {
 	scope := x.scope.Enter(run.Node, v.name)
-	defer func() { scope.End(err) }()
+	defer func() {
+		if err != nil {
+			err = scope.Conclude(err) // a panic or a hook may have hidden a signal
+		}
+		scope.End(err)
+	}()
 	var ctx context.Context = scope
 	if t.failures != nil {
 		ctx = context.WithValue(ctx, upstreamKey{}, t.failures)
 	}
 
-	next := t.state
-	err = v.policy.try(ctx, func(ctx context.Context) error {
-		if err := ctxerr.Of(ctx); err != nil {
-			return err
-		}
-		if t.opened != nil || v.policy.discardsWrites() {
-			next = new(S)
-			if err := x.states.Copy(next, t.state); err != nil {
-				return err
-			}
-		}
-		out, err := v.node.Run(ctx, *next)
-		if err != nil {
-			return err
-		}
-		if next == t.state && (v.policy != nil || v.undo != nil) {
-			next = new(S) // the attempt can still fail
-		}
-		if *next = out; v.undo != nil {
-			return x.keepUndo(ctx, v, next)
-		}
-		return nil
+	if x.book != nil {
+		return x.callDurably(ctx, t, v)
+	}
+	var next *S
+	err = v.policy.try(ctx, func(ctx context.Context) (err error) {
+		next, err = x.perform(ctx, t, v)
+		return err
 	})
 	if err != nil {
 		return err
 	}
 	return x.advance(t, v.name, next)
+}
+
+// perform is one attempt of v, and returns the state that it made.
+func (x *execution[S]) perform(ctx context.Context, t *token[S], v *vertex[S]) (next *S, err error) {
+	scope := run.From(ctx)
+	if err := ctxerr.Of(ctx); err != nil {
+		return nil, scope.Conclude(err)
+	}
+	if next = t.state; t.opened != nil || v.policy.discardsWrites() {
+		next = new(S)
+		if err := x.states.Copy(next, t.state); err != nil {
+			return nil, err
+		}
+	}
+	out, err := v.node.Run(ctx, *next)
+	concluded := scope.Conclude(err)
+	if err != nil || concluded != nil && run.Holds(concluded) {
+		return nil, concluded
+	}
+	if next == t.state && (v.policy != nil || v.undo != nil || x.book != nil || concluded != nil) {
+		next = new(S) // the attempt can still fail
+	}
+	if *next = out; v.undo != nil {
+		err = x.keepUndo(ctx, t, v, next)
+	}
+	if concluded != nil {
+		return nil, concluded
+	}
+	return next, err
 }
 
 // advance gives t the state that a node made.
@@ -134,16 +163,4 @@ func (x *execution[S]) advance(t *token[S], node string, next *S) error {
 func (x *execution[S]) diff(before, after *S) (_ []deep.Change, err error) {
 	defer run.Recover(&err) // it calls the state's Clone methods
 	return x.states.Diff(before, after)
-}
-
-// keepUndo keeps a copy of the state for the undo, since later nodes own it.
-func (x *execution[S]) keepUndo(ctx context.Context, v *vertex[S], state *S) error {
-	kept := new(*state)
-	frameOf(ctx).add([]undo{{x.scope, v.name, x.undoTimeout, func(ctx context.Context) error { return v.undo(ctx, *kept) }}}, nil)
-	copied := new(S)
-	err := x.states.Copy(copied, state)
-	if err == nil {
-		kept = copied
-	}
-	return err
 }

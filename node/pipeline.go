@@ -45,5 +45,5 @@ func Tool[In, S, Out any](name, description string, p *mesh.Pipeline[S], input f
 			return out, err
 		}
 		return output(res), nil
-	}, options...)
+	}, append([]tool.Option{func(spec *tool.Spec) { spec.Delegate = p.Name() }}, options...)...)
 }

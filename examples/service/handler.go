@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agentmesh/agentmesh/catalog"
+	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/model"
 )
@@ -49,6 +50,7 @@ func (h *Handler) research(w http.ResponseWriter, r *http.Request) {
 	ctx, cancel := context.WithTimeout(r.Context(), runTimeout)
 	defer cancel()
 
+	ctx = harness.WithBudget(ctx, harness.Budget{MaxCost: model.MustUSD("0.50")})
 	res, err := h.pipeline.Run(ctx, Report{Topic: topic})
 	// res.State and res.Usage hold what was done and spent, also when err is not nil.
 	status, body := http.StatusOK, answer{RunID: res.RunID, State: res.State, Usage: res.Usage}

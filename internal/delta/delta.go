@@ -88,12 +88,17 @@ func common(a, b []byte) (n int) {
 	return n
 }
 
-// Apply appends to out the target that ops were made for.
-func Apply(out, base []byte, ops []Op) ([]byte, error) {
+// Apply returns the target that ops were made for.
+func Apply(base []byte, ops []Op) ([]byte, error) {
+	size := 0
 	for _, op := range ops {
 		if op.From < 0 || op.Len < 0 || op.Len > len(base)-op.From {
 			return nil, errors.New("a change does not fit the text that it is to be applied to")
 		}
+		size += len(op.Text) + op.Len
+	}
+	out := make([]byte, 0, size)
+	for _, op := range ops {
 		out = append(append(out, op.Text...), base[op.From:op.From+op.Len]...)
 	}
 	return out, nil

@@ -15,7 +15,7 @@ func stored(t *testing.T, base, target string) int {
 	require.NoError(t, err)
 	var ops []Op
 	require.NoError(t, json.Unmarshal(data, &ops))
-	got, err := Apply(nil, []byte(base), ops)
+	got, err := Apply([]byte(base), ops)
 	require.NoError(t, err)
 	require.Equal(t, target, string(got))
 	return len(data)
@@ -34,7 +34,7 @@ func TestSmallChangesToALargeStateAreSmall(t *testing.T) {
 }
 
 func TestAChangeThatDoesNotFitIsRefused(t *testing.T) {
-	_, err := Apply(nil, []byte("abc"), []Op{{From: 2, Len: 2}})
+	_, err := Apply([]byte("abc"), []Op{{From: 2, Len: 2}})
 	require.Error(t, err)
 }
 

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -158,8 +159,18 @@ func Final(ctx context.Context, err error) bool {
 	return !signal && ctx.Err() == nil && !errors.Is(err, context.Canceled)
 }
 
+// Marshal encodes the data of an entry. JSON within it stays as it is, byte for byte,
+// since other entries may be changes to those bytes.
+func Marshal(data any) ([]byte, error) {
+	var out bytes.Buffer
+	enc := json.NewEncoder(&out)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(data)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}
+
 func (s *Slot) entry(kind string, data any) run.Entry {
-	encoded, err := json.Marshal(data)
+	encoded, err := Marshal(data)
 	if err != nil {
 		panic(err) // users' values come here as JSON already
 	}

@@ -28,6 +28,7 @@ type Journal struct {
 	lease  *Lease
 	scope  *run.Scope
 	cancel context.CancelCauseFunc
+	slots  map[string]*Slot // that were recorded, by key
 	// calls are all that were recorded, in order.
 	calls []*Call
 	// due are the pauses that called for this resume.
@@ -46,11 +47,21 @@ func newJournal(store run.Store, id string, cancel context.CancelCauseFunc) *Jou
 
 // New returns the journal of the run that scope begins. Nothing is stored before
 // [Journal.Create]. cancel stops the run if it can record no more.
-func New(scope *run.Scope, store run.Store, cancel context.CancelCauseFunc) *Journal {
+// It begins with the entries of seed.
+func New(scope *run.Scope, store run.Store, cancel context.CancelCauseFunc, seed []run.Entry) (*Journal, error) {
 	j := newJournal(store, scope.ID(), cancel)
-	j.scope = scope
-	return j
+	j.scope, j.pending = scope, seed
+	return j, j.build(seed)
 }
+
+// Load returns a journal of these entries, to be read only.
+func Load(entries []run.Entry) (*Journal, error) {
+	j := newJournal(nil, "", nil)
+	return j, j.build(entries)
+}
+
+// Slot returns the recorded slot with this key, or nil.
+func (j *Journal) Slot(key string) *Slot { return j.slots[key] }
 
 // Create stores the run, with its rules and what has been noted so far.
 func (j *Journal) Create(pipeline string, ttl time.Duration) error {
@@ -96,9 +107,10 @@ func (j *Journal) Resume(scope *run.Scope) error {
 	return j.flush(run.Batch{Progress: &run.Progress{Status: run.Running, Usage: scope.Bill().Total()}})
 }
 
-// Abandon leaves the run as it was found.
+// Abandon leaves the run as it was found, unless it has been finished. It takes a nil
+// journal.
 func (j *Journal) Abandon() {
-	if j.lease != nil {
+	if j != nil && j.lease != nil {
 		j.lease.Release()
 	}
 }

@@ -26,7 +26,6 @@ type Call struct {
 // loader builds the tree of slots from a journal.
 type loader struct {
 	*Journal
-	slots map[string]*Slot
 	// latest is the child of each slot that has the last entry.
 	latest        map[*Slot]*Slot
 	began, lastAt time.Time
@@ -37,7 +36,12 @@ func (j *Journal) load(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l := loader{Journal: j, slots: map[string]*Slot{"": j.Root}, latest: map[*Slot]*Slot{}}
+	return j.build(entries)
+}
+
+func (j *Journal) build(entries []run.Entry) error {
+	j.slots = map[string]*Slot{"": j.Root}
+	l := loader{Journal: j, latest: map[*Slot]*Slot{}}
 	all := make([]Entry, len(entries))
 	for seq, stored := range entries {
 		s := j.Root

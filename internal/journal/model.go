@@ -44,7 +44,7 @@ func (s *Slot) Complete(ctx context.Context, request Digest, call func(context.C
 	}
 	resp, err = call(s.Within(ctx))
 	if !Final(ctx, err) {
-		s.Note(KindYielded, nil)
+		s.Yield()
 		return resp, false, err
 	}
 	value, unfit := json.Marshal(resp)

@@ -18,7 +18,7 @@ import (
 )
 
 // Slot is one place in a run. What was recorded in it does not change while the
-// run goes on. Within, Child, At, Last and Result take a nil slot, which is that of a
+// run goes on. Within, Child, At, Last, Below and Result take a nil slot, which is that of a
 // run with no journal.
 type Slot struct {
 	journal *Journal
@@ -35,8 +35,9 @@ type Slot struct {
 	// Guarded by the journal's lock.
 	taken map[string]int
 	// unvisited counts the children with writes that the replay has yet to come to.
-	unvisited int
-	attempts  int
+	unvisited            int
+	attempts             int
+	claimed, interrupted bool
 }
 
 // From returns the innermost slot of ctx, or nil if its run has no journal.
@@ -156,6 +157,9 @@ func (s *Slot) Recorded() iter.Seq[*Slot] {
 
 // Below returns the recorded entries of a kind at or below s, in their order.
 func (s *Slot) Below(kind string) (found []*Entry) {
+	if s == nil {
+		return nil
+	}
 	s.walk(func(s *Slot) {
 		if e := s.Last(kind); e != nil {
 			found = append(found, e)
@@ -170,6 +174,41 @@ func (s *Slot) walk(visit func(*Slot)) {
 	for _, child := range s.children {
 		child.walk(visit)
 	}
+}
+
+// Claim sets a flag that this process keeps for s, and reports whether that changed it.
+func (s *Slot) Claim(claimed bool) bool {
+	s.journal.mu.Lock()
+	defer s.journal.mu.Unlock()
+	changed := s.claimed != claimed
+	s.claimed = claimed
+	return changed
+}
+
+// Interrupt notes that some work in s came to no result because it was stopped.
+// It takes a nil slot.
+func (s *Slot) Interrupt() {
+	if s == nil {
+		return
+	}
+	s.journal.mu.Lock()
+	defer s.journal.mu.Unlock()
+	for ; s != nil; s = s.parent {
+		s.interrupted = true
+	}
+}
+
+// WasInterrupted reports whether that happened at or below s.
+func (s *Slot) WasInterrupted() bool {
+	s.journal.mu.Lock()
+	defer s.journal.mu.Unlock()
+	return s.interrupted
+}
+
+// Yield records that the call in s was stopped, and left nothing half done.
+func (s *Slot) Yield() {
+	s.Interrupt()
+	s.Note(KindYielded, nil)
 }
 
 // Note adds an entry to the next commit. Nothing is lost by a crash before that

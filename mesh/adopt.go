@@ -1,0 +1,134 @@
+package mesh
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/agentmesh/agentmesh/run"
+)
+
+// retryAdoption is how long a run that could not be resumed is left alone.
+const retryAdoption = time.Minute
+
+// Resumable is a [*Pipeline] of any state type.
+type Resumable interface {
+	Name() string
+	// Store returns the store of [WithStore], or nil.
+	Store() run.Store
+	adopt(ctx context.Context, id string) error
+}
+
+// Store returns the store of [WithStore], or nil.
+func (p *Pipeline[S]) Store() run.Store { return p.store }
+
+func (p *Pipeline[S]) adopt(ctx context.Context, id string) error {
+	_, err := p.resume(ctx, id, true)
+	return err
+}
+
+// Adopter resumes the stored runs that nobody is working on: those whose process
+// died or stopped, and paused ones that have been decided or have expired. Run one
+// in each long-lived process. Package fxmodule does.
+type Adopter struct {
+	// Pipelines are those whose runs it takes up. One with no store is ignored.
+	Pipelines []Resumable
+	// Interval is how often it looks. The default is 2 seconds.
+	Interval time.Duration
+	// MaxRuns is how many it works on at once. The default is 256.
+	MaxRuns int
+	// OnError is told of a run that ended with an error or could not be resumed,
+	// and, with no run id, of a store that failed. It is called concurrently.
+	OnError func(runID string, err error)
+}
+
+// Run adopts runs until ctx ends. It then suspends those that it is working on, and
+// returns when they have.
+func (a Adopter) Run(ctx context.Context) {
+	work, suspend := context.WithCancelCause(context.WithoutCancel(ctx))
+	s := &adoption{Adopter: a, byStore: map[run.Store]map[string]Resumable{}, busy: map[string]bool{}, shunned: map[string]time.Time{}}
+	defer s.runs.Wait()
+	defer suspend(run.ErrSuspended)
+	for _, p := range a.Pipelines {
+		if store := p.Store(); store != nil {
+			if s.byStore[store] == nil {
+				s.byStore[store] = map[string]Resumable{}
+			}
+			s.byStore[store][p.Name()] = p
+		}
+	}
+	for ctx.Err() == nil {
+		for store, pipelines := range s.byStore {
+			if err := s.sweep(ctx, work, store, pipelines); err != nil && ctx.Err() == nil {
+				s.report("", err)
+			}
+		}
+		select {
+		case <-time.After(cmp.Or(a.Interval, 2*time.Second)):
+		case <-ctx.Done():
+		}
+	}
+}
+
+type adoption struct {
+	Adopter
+	byStore map[run.Store]map[string]Resumable
+	runs    sync.WaitGroup
+
+	mu      sync.Mutex
+	busy    map[string]bool
+	shunned map[string]time.Time
+}
+
+func (s *adoption) report(id string, err error) {
+	if s.OnError != nil {
+		s.OnError(id, err)
+	}
+}
+
+func (s *adoption) sweep(ctx, work context.Context, store run.Store, pipelines map[string]Resumable) error {
+	s.mu.Lock()
+	maps.DeleteFunc(s.shunned, func(_ string, until time.Time) bool { return time.Now().After(until) })
+	s.mu.Unlock()
+	for filter := (run.Filter{Due: true, Limit: 100}); ; {
+		page, err := store.Runs(ctx, filter)
+		for _, info := range page {
+			if p := pipelines[info.Pipeline]; p != nil && !s.take(work, p, info.ID) {
+				return nil
+			}
+		}
+		if err != nil || len(page) < filter.Limit {
+			return err
+		}
+		filter.After = &page[len(page)-1]
+	}
+}
+
+// take reports whether there is room for more runs.
+func (s *adoption) take(ctx context.Context, p Resumable, id string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.busy) >= cmp.Or(s.MaxRuns, 256) {
+		return false
+	}
+	if _, shunned := s.shunned[id]; shunned || s.busy[id] {
+		return true
+	}
+	s.busy[id] = true
+	s.runs.Go(func() {
+		err := p.adopt(ctx, id)
+		failed := err != nil && ctx.Err() == nil && !errors.Is(err, run.ErrPaused) && !errors.Is(err, run.ErrBusy) && !errors.Is(err, run.ErrStopped)
+		if failed {
+			s.report(id, err)
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if delete(s.busy, id); failed {
+			s.shunned[id] = time.Now().Add(retryAdoption)
+		}
+	})
+	return true
+}

@@ -1,0 +1,98 @@
+package mesh
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/agentmesh/agentmesh/internal/journal"
+	"github.com/agentmesh/agentmesh/internal/storable"
+	"github.com/agentmesh/agentmesh/run"
+)
+
+// The data of this package's entries. Their JSON is stored, and so cannot change
+// without a migration.
+type (
+	// begun is that of journal.KindBegin.
+	begun struct {
+		storedState
+		Exit  string         `json:"exit"`
+		Shape storable.Shape `json:"shape"`
+	}
+	// finished is that of journal.KindNode: a node or an item that gave an output,
+	// or failed in a way that the run got past.
+	finished struct {
+		storedState
+		Node  string          `json:"node,omitempty"`
+		Exit  string          `json:"exit,omitempty"`
+		Value json.RawMessage `json:"value,omitempty"`
+		Err   *journal.Error  `json:"error,omitempty"`
+		// Inner are the failures that were tolerated within it.
+		Inner []storedFailure `json:"inner,omitempty"`
+	}
+	// routed is that of journal.KindRoute.
+	routed struct {
+		Node    string   `json:"node"`
+		Targets []string `json:"targets"`
+	}
+	storedFailure struct {
+		Node        string         `json:"node"`
+		Path        string         `json:"path"`
+		Err         *journal.Error `json:"error"`
+		Skipped     bool           `json:"skipped,omitempty"`
+		RecoveredBy string         `json:"recovered_by,omitempty"`
+	}
+)
+
+// replay returns what came of the node or item in slot, or nil if it has to run.
+func replay(ctx context.Context, slot *journal.Slot) (*finished, error) {
+	e := slot.Last(journal.KindNode)
+	if e == nil {
+		return nil, run.From(ctx).HandedOver()
+	}
+	done, err := journal.Decode[finished](e)
+	slot.RecallAll(ctx)
+	var inner []Failure
+	for _, f := range done.Inner {
+		inner = append(inner, Failure{Node: f.Node, Path: f.Path, Err: f.Err.Err(), Skipped: f.Skipped, RecoveredBy: f.RecoveredBy})
+	}
+	frameOf(ctx).add(nil, inner)
+	return &done, err
+}
+
+// tryDurably gives even a node with no options a slot for its attempt, so that it
+// still finds its calls after it has been given some.
+func (p *policy) tryDurably(ctx context.Context, work func(context.Context) error) error {
+	if p == nil {
+		ctx = attemptSlot(ctx, 1).Within(ctx)
+	}
+	return p.try(ctx, work)
+}
+
+// record does the work of a node or an item in slot, and commits what came of it.
+// describe adds the output. A failure is recorded only if it will be tolerated: one
+// that stops the run is tried again if that is resumed.
+func record(ctx context.Context, slot *journal.Slot, p *policy, work func(context.Context) error, describe func(*finished) error) error {
+	f := &frame{attempt: true}
+	f.open(slot.Within(ctx))
+	err := p.tryDurably(f, work)
+	inner := f.tolerated()
+	f.commit(inner)
+
+	switch {
+	case err != nil && (p.mode() == Stop || !journal.Final(ctx, err)):
+		return err
+	case ctx.Err() != nil && slot.WasInterrupted():
+		return context.Cause(ctx) // it made do without a call that the resume can make
+	}
+	done := finished{Err: journal.ErrorOf(err)}
+	for _, f := range inner {
+		done.Inner = append(done.Inner, storedFailure{f.Node, f.Path, journal.ErrorOf(f.Err), f.Skipped, f.RecoveredBy})
+	}
+	if unfit := describe(&done); unfit != nil {
+		return unfit
+	}
+	if lost := slot.Commit(journal.KindNode, done); lost != nil {
+		return lost
+	}
+	return err
+}
