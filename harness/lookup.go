@@ -56,12 +56,13 @@ func Reconcile(ctx context.Context) Spending {
 }
 
 // lookUp asks what the account's calls of unknown cost were billed, and reports
-// whether there was any to ask about. It lets go of the lock meanwhile.
-func (a *account) lookUp(ctx context.Context) bool {
+// whether there was any to ask about. It lets go of the lock, but not of its turn.
+func (r *reservation) lookUp(ctx context.Context, a *account) bool {
 	due := a.claimLookUps(time.Now())
 	if len(due) == 0 {
 		return false
 	}
+	r.joinQueue(a)
 	a.books.Unlock()
 	defer a.books.Lock()
 	resolve(ctx, due)

@@ -21,11 +21,7 @@ func (a *account) hasWaiterBefore(r *reservation) bool {
 // queue is woken, and wakes the next as it leaves, so that the work of a release
 // does not grow with the queue.
 func (r *reservation) wait(ctx context.Context, a *account) {
-	if r.queue != a {
-		r.leaveQueue()
-		r.queue, r.wake = a, make(chan struct{}, 1)
-		a.waiting = slices.Insert(a.waiting, a.placeOf(r), r)
-	}
+	r.joinQueue(a)
 	var impatient <-chan time.Time
 	if a.waiting[0] == r {
 		impatient = time.After(patience)
@@ -37,6 +33,14 @@ func (r *reservation) wait(ctx context.Context, a *account) {
 	case <-impatient:
 	}
 	a.books.Lock()
+}
+
+func (r *reservation) joinQueue(a *account) {
+	if r.queue != a {
+		r.leaveQueue()
+		r.queue, r.wake = a, make(chan struct{}, 1)
+		a.waiting = slices.Insert(a.waiting, a.placeOf(r), r)
+	}
 }
 
 // placeOf returns the index of the first waiter that did not come before r.

@@ -107,7 +107,7 @@ func (r *reservation) reserve(ctx context.Context, whole *reservation) error {
 			return err
 		}
 		switch v := r.judge(); {
-		case v.short != nil && v.short.lookUp(ctx):
+		case v.short != nil && r.lookUp(ctx, v.short):
 		case v.short != nil && v.short.lookUps > 0:
 			r.wait(ctx, v.short)
 		case v.refusal != nil:
