@@ -1,0 +1,2 @@
+# Prints the total of an order in cents: total.sh PRICE QUANTITY
+echo $(($1 + $2))
