@@ -108,12 +108,12 @@ type records struct {
 
 func (r records) Billed(ctx context.Context, id string) (model.Usage, error) { return r.find(ctx, id) }
 
-func exhausted(t *testing.T, err error, limit harness.Limit) *harness.BudgetError {
+func exhausted(t *testing.T, err error, limit harness.Limit) harness.BudgetError {
 	t.Helper()
 	var e *harness.BudgetError
 	require.ErrorAs(t, err, &e)
 	require.Equal(t, limit, e.Limit, "%v", err)
-	return e
+	return *e
 }
 
 // probe returns a tool, and how often it has run.

@@ -134,8 +134,9 @@ func TestLookUpInsideTheLoopOfTheRunThatItCorrects(t *testing.T) {
 	ctx := withRecords(t, func(context.Context, string) (model.Usage, error) { return tenthOfACent, nil })
 	lose := func(ctx context.Context) (int, error) { return 0, mustBegin(ctx, t, 1000).lose("gen") }
 	var last run.Event
-	for last = range run.Stream(ctx, run.Options{}, lose) {
-		if last.Kind == run.ModelCalled {
+	for e, err := range run.Stream(ctx, run.Options{}, lose) {
+		require.NoError(t, err)
+		if last = e; e.Kind == run.ModelCalled {
 			require.NoError(t, mustBegin(ctx, t, 1000).bill("0"))
 		}
 	}

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"slices"
 
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/run"
@@ -33,7 +34,7 @@ type placed[T any] struct {
 }
 
 func place[T any](ctx context.Context, list []placed[T], rule T) []placed[T] {
-	return append(list[:len(list):len(list)], placed[T]{rule, run.From(ctx).Depth()})
+	return append(slices.Clip(list), placed[T]{rule, run.From(ctx).Depth()})
 }
 
 // rulesOf returns nil if nothing governs ctx.
