@@ -19,7 +19,7 @@ const (
 	deleteRun = `DELETE FROM agentmesh_runs WHERE id = $1 AND ` + unleased
 
 	prunable       = `status IN ('completed', 'failed', 'cancelled') AND updated < $1 AND ` + unleased
-	selectPrunable = `SELECT id FROM agentmesh_runs WHERE ` + prunable + ` ORDER BY updated`
+	selectPrunable = `SELECT id FROM agentmesh_runs WHERE ` + prunable
 	pruneRun       = `DELETE FROM agentmesh_runs WHERE id = $2 AND ` + prunable
 
 	prunePage = 256

@@ -31,7 +31,7 @@ CREATE TABLE agentmesh_runs (
 CREATE INDEX agentmesh_runs_status ON agentmesh_runs (status, created, id);
 CREATE INDEX agentmesh_runs_pipeline ON agentmesh_runs (pipeline, status, created, id);
 CREATE INDEX agentmesh_runs_subject ON agentmesh_runs (subject, status, created, id) WHERE subject <> '';
-CREATE INDEX agentmesh_runs_ended ON agentmesh_runs (updated) WHERE status IN ('completed', 'failed', 'cancelled');
+CREATE INDEX agentmesh_runs_ended ON agentmesh_runs (status, updated) WHERE status IN ('completed', 'failed', 'cancelled');
 
 CREATE TABLE agentmesh_entries (
 	seq    {serial},

@@ -94,8 +94,8 @@ func stepByStep(ctx context.Context, conn *sql.Conn, steps []step) error {
 
 // verdict marks an error after which the server may have committed.
 func verdict(err error) error {
-	if err == nil || pgconn.SafeToRetry(err) {
-		return err
+	if err == nil {
+		return nil
 	}
 	if answer, ok := errors.AsType[*pgconn.PgError](err); ok && answer.SeverityUnlocalized == "ERROR" {
 		return err
