@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"time"
 )
 
 // jail is how this host confines a command.
@@ -48,10 +49,11 @@ func (s *Sandbox) prepare(ctx context.Context) (err error) {
 
 // try checks that a command starts, and that the limit on processes binds it.
 func (s *Sandbox) try(ctx context.Context) error {
-	const script = `(echo started) && exec "$0" --nproc=1 /bin/sh -c '(:) && echo unbound'`
+	// timeout forks once. Where sh is bash, it would keep trying for 15 seconds.
+	const script = `timeout 60 echo started && exec "$0" --nproc=1 timeout 60 echo unbound`
 	// A tight limit of the user's is no fault of the host.
-	limits := s.limits
-	limits.Timeout, limits.OutputBytes, limits.Processes = Limits{}.withDefaults().Timeout, 4<<10, max(limits.Processes, 2)
+	limits := Limits{MemoryBytes: s.limits.MemoryBytes, Processes: max(s.limits.Processes, 3), FileBytes: s.limits.FileBytes}.withDefaults()
+	limits.CPU = max(s.limits.CPU, time.Second)
 	out, err := s.run(ctx, job{argv: []string{"/bin/sh", "-c", script, s.jail.prlimit}, roots: s.roots, limits: limits})
 	switch {
 	case errors.Is(err, errAsRoot):
@@ -59,7 +61,7 @@ func (s *Sandbox) try(ctx context.Context) error {
 	case err != nil:
 		return fmt.Errorf("%w; this needs bubblewrap 0.8 or later, Linux 5.14 or later, and user namespaces: set the sysctl "+
 			"user.max_user_namespaces above 0, and let AppArmor or the container's seccomp profile allow them to bwrap", err)
-	case !strings.Contains(out.output, "started\n"):
+	case out.stopped != "" || !strings.Contains(out.output, "started\n"):
 		return fmt.Errorf("no command starts within the limits (%s); each must be enough for a shell, and within this process's own (ulimit -H -a)",
 			cmp.Or(strings.TrimSpace(out.output), fmt.Sprint("exit code ", out.exitCode)))
 	case strings.Contains(out.output, "unbound\n"):

@@ -83,7 +83,7 @@ func (s *Sandbox) launch(ctx context.Context, j job, mounts []mount) (outcome, e
 
 	exitCode, stop := supervise(ctx, j.limits, status, unblock, func() { _ = unix.Kill(-cmd.Process.Pid, unix.SIGKILL) })
 	waitErr := cmd.Wait()
-	if reached, ok := errors.AsType[limit](stop); ok {
+	if reached, ok := errors.AsType[limitError](stop); ok {
 		return outcome{text.String(), exitKilled, reached}, nil
 	}
 	if stop != nil || exitCode == nil {
@@ -95,7 +95,7 @@ func (s *Sandbox) launch(ctx context.Context, j job, mounts []mount) (outcome, e
 // supervise follows bubblewrap's reports until the sandbox is empty. It returns
 // the exit code, if the command started, and why it was stopped, if it was.
 func supervise(ctx context.Context, limits Limits, status io.Reader, unblock io.Closer, killBubblewrap func()) (exitCode *int, stop error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, limits.Timeout, limitTime)
+	ctx, cancel := context.WithTimeoutCause(ctx, limits.Timeout, errTime)
 	defer cancel()
 	started, ended := make(chan int, 1), make(chan struct{})
 	var code *int

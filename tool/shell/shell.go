@@ -71,18 +71,19 @@ type outcome struct {
 	output   string
 	exitCode int
 	// stopped names the limit for which the job was killed, if it was.
-	stopped limit
+	stopped limitError
 }
 
-type limit string
+// limitError is why a job was killed.
+type limitError string
 
 const (
-	limitTime   limit = "time"
-	limitCPU    limit = "cpu"
-	limitMemory limit = "memory"
+	errTime   limitError = "time"
+	errCPU    limitError = "cpu"
+	errMemory limitError = "memory"
 )
 
-func (l limit) Error() string { return string(l) + " limit" }
+func (l limitError) Error() string { return string(l) + " limit" }
 
 // mountPoint is where a command finds a root.
 func mountPoint(r workspace.Root) string { return "/workspace/" + r.ID }

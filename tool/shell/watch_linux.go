@@ -40,9 +40,9 @@ func watch(ctx context.Context, initPID int, limits Limits, ended <-chan struct{
 				return fmt.Errorf("its memory and processor time cannot be measured: %w", err)
 			}
 		case used.memory > limits.MemoryBytes:
-			return limitMemory
+			return errMemory
 		case used.cpu > limits.CPU:
-			return limitCPU
+			return errCPU
 		default:
 			blind = 0
 		}
