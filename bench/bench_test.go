@@ -3,15 +3,25 @@ package main
 import (
 	"context"
 	"flag"
+	"fmt"
 	"io"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 )
 
+var smallCrowd = crowd{Runs: 20, Latency: time.Millisecond}
+
+func TestMain(m *testing.M) {
+	actAsChild()
+	m.Run()
+}
+
+// BenchmarkWorkloads runs even a crowd in this process, where a profile sees it.
 func BenchmarkWorkloads(b *testing.B) {
-	for _, w := range workloads {
+	for _, w := range workloads(fullCrowd) {
 		for _, e := range w.entries {
 			b.Run(w.name+"/"+e.library, func(b *testing.B) { require.NoError(b, w.benchmark(b, e)) })
 		}
@@ -19,11 +29,13 @@ func BenchmarkWorkloads(b *testing.B) {
 }
 
 func TestEveryWorkloadComputesTheRightResult(t *testing.T) {
-	for _, w := range workloads {
+	for _, w := range workloads(smallCrowd) {
 		require.Equal(t, "agentmesh", w.entries[0].library)
 		for _, e := range w.entries {
 			t.Run(w.name+"/"+e.library, func(t *testing.T) {
-				op, err := e.setup(t.Context())
+				f := &fixture{ctx: t.Context()}
+				defer f.close()
+				op, err := e.setup(f)
 				require.NoError(t, err)
 				require.NoError(t, op(t.Context()))
 				require.NoError(t, op(t.Context()), "the first run left something behind")
@@ -43,7 +55,7 @@ func briefly(t *testing.T) {
 
 func TestAWrongResultGivesNoFigure(t *testing.T) {
 	briefly(t)
-	wrong := entry{"wrong", func(context.Context) (operation, error) {
+	wrong := entry{"wrong", func(*fixture) (operation, error) {
 		return func(context.Context) error { return expect(1, 2, nil) }, nil
 	}}
 	for _, parallel := range []bool{false, true} {
@@ -55,17 +67,61 @@ func TestAWrongResultGivesNoFigure(t *testing.T) {
 func TestCompareRunsTheChosenWorkloads(t *testing.T) {
 	briefly(t)
 	var out strings.Builder
-	require.NoError(t, compare(&out, io.Discard, "parallel", 2))
-	require.Regexp(t, `chain-10-parallel +agentmesh .*x eino`, out.String())
+	require.NoError(t, compare(&out, io.Discard, workloads(smallCrowd), "parallel|http-8|concurrent", 2))
+	require.Regexp(t, `\| chain-10-parallel \| time \| .*x eino \| ≥ 25x \| (yes|no) \|`, out.String())
+	require.Regexp(t, `\| http-8-turns \| CPU \| .*x fantasy; .*x go-openai`, out.String())
+	require.Regexp(t, `\| concurrent-runs \| memory a run \| .* KiB \([1-9]\d* connections\)`, out.String())
 	require.NotContains(t, out.String(), "loop")
-	require.ErrorContains(t, compare(&out, io.Discard, "nothing", 1), "no workload matches")
+	require.ErrorContains(t, compare(&out, io.Discard, workloads(smallCrowd), "nothing", 1), "no workload matches")
 }
 
-func TestRatioIsToTheFastestPeer(t *testing.T) {
-	r := result{figures: []figure{
-		{library: "agentmesh", nanoseconds: 40}, {library: "slow", nanoseconds: 900}, {library: "fast", nanoseconds: 100},
-	}}
-	require.Equal(t, "2.50x fast", r.ratio())
+func TestTargets(t *testing.T) {
+	figures := []figure{{library: "agentmesh", Cost: 40}, {library: "slow", Cost: 900}, {library: "fast", Cost: 100}, {library: "floor", Cost: 10}}
+	for _, c := range []struct {
+		targets []target
+		ratio   string
+		met     bool
+	}{
+		{better(2.5, "slow", "fast"), "2.50x fast", true},
+		{better(3, "slow", "fast"), "2.50x fast", false},
+		{better(3, "slow"), "22.50x slow", true},
+		{within(4, "floor"), "4.00x the cost of floor", true},
+		{within(3, "floor"), "4.00x the cost of floor", false},
+	} {
+		ratio, met := c.targets[0].judge(figures)
+		require.Equal(t, c.ratio, ratio)
+		require.Equal(t, c.met, met, c.ratio)
+	}
+}
+
+func TestEveryTargetNamesAPeerOfItsWorkload(t *testing.T) {
+	for _, w := range workloads(smallCrowd) {
+		require.NotEmpty(t, w.targets, w.name)
+		var peers []string
+		for _, e := range w.entries[1:] {
+			peers = append(peers, e.library)
+		}
+		for _, target := range w.targets {
+			require.Subset(t, peers, target.peers, w.name)
+		}
+	}
+}
+
+func TestTheServerWantsTheWholeHistory(t *testing.T) {
+	script := newTranscript(newDialogue(2, 100))
+	request := toolDescription + question
+	for _, turn := range script.turns {
+		request += fmt.Sprintf(`%s %s "tool_call_id" %s %s`, turn.id, turn.arguments, turn.id, turn.page)
+	}
+	reply, err := script.reply([]byte(request))
+	require.NoError(t, err)
+	require.Equal(t, script.answer, reply)
+
+	first := script.turns[0]
+	for _, lost := range []string{toolDescription, question, string(first.id), string(first.arguments), "every source"} {
+		_, err := script.reply([]byte(strings.Replace(request, lost, "", 1)))
+		require.Error(t, err, lost)
+	}
 }
 
 func TestMedian(t *testing.T) {

@@ -14,12 +14,13 @@ import (
 // what is timed is the engine, and the state counts the nodes that ran.
 func increment(_ context.Context, n int) (int, error) { return n + 1, nil }
 
-// chain runs nodes in a row.
+// chain runs nodes in a row. Eino does less: it keeps no account of usage, and
+// gives the run no id.
 type chain struct{ nodes int }
 
 func (c chain) entries() []entry { return []entry{{"agentmesh", c.agentmesh}, {"eino", c.eino}} }
 
-func (c chain) agentmesh(context.Context) (operation, error) {
+func (c chain) agentmesh(*fixture) (operation, error) {
 	pipeline, err := meshChain(c.names())
 	return func(ctx context.Context) error {
 		res, err := pipeline.Run(ctx, 0)
@@ -27,8 +28,8 @@ func (c chain) agentmesh(context.Context) (operation, error) {
 	}, err
 }
 
-func (c chain) eino(ctx context.Context) (operation, error) {
-	runnable, err := einoChain(ctx, c.names())
+func (c chain) eino(f *fixture) (operation, error) {
+	runnable, err := einoChain(f.ctx, c.names())
 	return func(ctx context.Context) error {
 		n, err := runnable.Invoke(ctx, 0)
 		return expect(n, c.nodes, err)
@@ -43,7 +44,7 @@ func (c chain) names() []string {
 	return names
 }
 
-func meshChain(names []string) (*mesh.Pipeline[int], error) {
+func meshChain(names []string, options ...mesh.Option) (*mesh.Pipeline[int], error) {
 	g := mesh.NewGraph[int]()
 	last := mesh.Start
 	for _, name := range names {
@@ -52,7 +53,7 @@ func meshChain(names []string) (*mesh.Pipeline[int], error) {
 		last = name
 	}
 	g.AddEdge(last, mesh.End)
-	return g.Compile("chain")
+	return g.Compile("chain", options...)
 }
 
 func einoChain(ctx context.Context, names []string) (compose.Runnable[int, int], error) {

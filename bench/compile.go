@@ -8,26 +8,31 @@ type compile struct{ chain chain }
 
 func (c compile) entries() []entry { return []entry{{"agentmesh", c.agentmesh}, {"eino", c.eino}} }
 
-func (c compile) agentmesh(ctx context.Context) (operation, error) {
+// growth sets agentmesh against itself on a tenth of the nodes.
+func (c compile) growth() []entry {
+	return []entry{{"agentmesh", c.agentmesh}, {"tenth-size", compile{chain{c.chain.nodes / 10}}.agentmesh}}
+}
+
+func (c compile) agentmesh(f *fixture) (operation, error) {
 	names := c.chain.names()
 	return func(context.Context) error {
 		_, err := meshChain(names)
 		return err
-	}, runOnce(ctx, c.chain.agentmesh)
+	}, runOnce(f, c.chain.agentmesh)
 }
 
-func (c compile) eino(ctx context.Context) (operation, error) {
+func (c compile) eino(f *fixture) (operation, error) {
 	names := c.chain.names()
 	return func(ctx context.Context) error {
 		_, err := einoChain(ctx, names)
 		return err
-	}, runOnce(ctx, c.chain.eino)
+	}, runOnce(f, c.chain.eino)
 }
 
-func runOnce(ctx context.Context, setup func(context.Context) (operation, error)) error {
-	op, err := setup(ctx)
+func runOnce(f *fixture, setup func(*fixture) (operation, error)) error {
+	op, err := setup(f)
 	if err != nil {
 		return err
 	}
-	return op(ctx)
+	return op(f.ctx)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 )
 
 const (
@@ -11,6 +12,7 @@ const (
 	finalAnswer     = "I have read them all."
 	toolName        = "read"
 	toolDescription = "Returns a page of a book."
+	tokensPerCall   = 15
 )
 
 // dialogue is an agent's run in process: the model asks a typed tool for one
@@ -19,6 +21,9 @@ const (
 // Each library's fake model has its replies ready, picks one by the length of
 // the conversation, and looks only at the latest message. So it costs next to
 // nothing, and yet the answer comes only if every page reached it in order.
+//
+// The peers do less: neither checks the arguments against the whole schema, nor
+// adds up a cost.
 type dialogue struct{ pages []string }
 
 // pageRequest is the tool's argument.
@@ -28,15 +33,24 @@ type pageRequest struct {
 }
 
 func newDialogue(turns, pageBytes int) dialogue {
+	// Real results have quotes and line breaks, which an encoder must escape.
+	const line = "The manual says \"check every source\", and then goes on to explain at length how.\n"
+	text := strings.Repeat(line, pageBytes/len(line)+1)
 	pages := make([]string, turns)
 	for i := range pages {
-		pages[i] = fmt.Sprintf("%0*d", pageBytes, i)
+		pages[i] = (strconv.Itoa(i) + ". " + text)[:pageBytes]
 	}
 	return dialogue{pages}
 }
 
 func (d dialogue) entries() []entry {
 	return []entry{{"agentmesh", d.agentmesh}, {"eino", d.eino}, {"fantasy", d.fantasy}}
+}
+
+func (d dialogue) modelCalls() int { return len(d.pages) + 1 }
+
+func (d dialogue) check(answer string, tokens int, err error) error {
+	return expect(tokens, tokensPerCall*d.modelCalls(), expect(answer, finalAnswer, err))
 }
 
 // read is the tool.

@@ -8,20 +8,24 @@ import (
 	"github.com/agentmesh/agentmesh/tool"
 )
 
-func (d dialogue) agentmesh(context.Context) (operation, error) {
-	usage := model.Usage{ModelCalls: 1, PromptTokens: 10, CompletionTokens: 5, TotalTokens: 15, Cost: model.MustUSD("0.0001")}
+func (d dialogue) agentmesh(*fixture) (operation, error) {
+	usage := model.Usage{ModelCalls: 1, PromptTokens: 10, CompletionTokens: 5, TotalTokens: tokensPerCall, Cost: model.MustUSD("0.0001")}
 	chat := meshModel{script(d, func(id, arguments string) *model.Response {
 		call := model.ToolCall{ID: id, Name: toolName, Arguments: arguments}
 		return &model.Response{Message: model.Assistant("", call), Usage: usage}
 	}, &model.Response{Message: model.Assistant(finalAnswer), Usage: usage})}
 
+	return d.meshAgent(chat)
+}
+
+func (d dialogue) meshAgent(chat model.Chat) (operation, error) {
 	a, err := agent.New(chat, agent.Config{
 		Tools:    []tool.Tool{tool.New(toolName, toolDescription, d.read)},
-		MaxTurns: len(chat.turns),
+		MaxTurns: d.modelCalls(),
 	})
 	return func(ctx context.Context) error {
 		res, err := a.Run(ctx, agent.Task{Description: question})
-		return expect(res.Usage.ModelCalls, len(chat.turns), expect(res.Output, finalAnswer, err))
+		return expect(res.Usage.ModelCalls, d.modelCalls(), d.check(res.Output, res.Usage.TotalTokens, err))
 	}, err
 }
 

@@ -13,9 +13,9 @@ import (
 )
 
 // eino uses the ReAct agent, which has no event stream or session to pay for,
-// unlike that of its adk package.
-func (d dialogue) eino(ctx context.Context) (operation, error) {
-	meta := &schema.ResponseMeta{Usage: &schema.TokenUsage{PromptTokens: 10, CompletionTokens: 5, TotalTokens: 15}}
+// unlike that of its adk package. It does not add up the tokens.
+func (d dialogue) eino(f *fixture) (operation, error) {
+	meta := &schema.ResponseMeta{Usage: &schema.TokenUsage{PromptTokens: 10, CompletionTokens: 5, TotalTokens: tokensPerCall}}
 	chat := &einoModel{script(d, func(id, arguments string) *schema.Message {
 		call := schema.ToolCall{ID: id, Type: "function", Function: schema.FunctionCall{Name: toolName, Arguments: arguments}}
 		return &schema.Message{Role: schema.Assistant, ToolCalls: []schema.ToolCall{call}, ResponseMeta: meta}
@@ -25,7 +25,7 @@ func (d dialogue) eino(ctx context.Context) (operation, error) {
 	if err != nil {
 		return nil, err
 	}
-	a, err := react.NewAgent(ctx, &react.AgentConfig{
+	a, err := react.NewAgent(f.ctx, &react.AgentConfig{
 		ToolCallingModel: chat,
 		ToolsConfig:      compose.ToolsNodeConfig{Tools: []tool.BaseTool{read}, ExecuteSequentially: true},
 		MaxStep:          2 * len(chat.turns),

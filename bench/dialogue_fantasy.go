@@ -6,15 +6,19 @@ import (
 	"charm.land/fantasy"
 )
 
-func (d dialogue) fantasy(context.Context) (operation, error) {
+func (d dialogue) fantasy(*fixture) (operation, error) {
 	respond := func(content fantasy.Content, reason fantasy.FinishReason) *fantasy.Response {
-		usage := fantasy.Usage{InputTokens: 10, OutputTokens: 5, TotalTokens: 15}
+		usage := fantasy.Usage{InputTokens: 10, OutputTokens: 5, TotalTokens: tokensPerCall}
 		return &fantasy.Response{Content: fantasy.ResponseContent{content}, FinishReason: reason, Usage: usage}
 	}
 	chat := &fantasyModel{replies: script(d, func(id, arguments string) *fantasy.Response {
 		return respond(fantasy.ToolCallContent{ToolCallID: id, ToolName: toolName, Input: arguments}, fantasy.FinishReasonToolCalls)
 	}, respond(fantasy.TextContent{Text: finalAnswer}, fantasy.FinishReasonStop))}
 
+	return d.fantasyAgent(chat), nil
+}
+
+func (d dialogue) fantasyAgent(chat fantasy.LanguageModel) operation {
 	a := fantasy.NewAgent(chat, fantasy.WithTools(fantasy.NewAgentTool(toolName, toolDescription,
 		func(ctx context.Context, req pageRequest, _ fantasy.ToolCall) (fantasy.ToolResponse, error) {
 			page, err := d.read(ctx, req)
@@ -25,8 +29,8 @@ func (d dialogue) fantasy(context.Context) (operation, error) {
 		if err != nil {
 			return err
 		}
-		return expect(res.Response.Content.Text(), finalAnswer, nil)
-	}, nil
+		return d.check(res.Response.Content.Text(), int(res.TotalUsage.TotalTokens), nil)
+	}
 }
 
 type fantasyModel struct {

@@ -19,7 +19,7 @@ func (e events) check(state, seen int, err error) error {
 	return expect(seen, 2*(e.chain.nodes+1), expect(state, e.chain.nodes, err))
 }
 
-func (e events) agentmesh(context.Context) (operation, error) {
+func (e events) agentmesh(*fixture) (operation, error) {
 	pipeline, err := meshChain(e.chain.names())
 	return func(ctx context.Context) error {
 		var state, seen int
@@ -38,7 +38,7 @@ func (e events) agentmesh(context.Context) (operation, error) {
 }
 
 // eino builds its handler once, which is cheapest, and so cannot run in parallel.
-func (e events) eino(ctx context.Context) (operation, error) {
+func (e events) eino(f *fixture) (operation, error) {
 	var seen int
 	counting := compose.WithCallbacks(callbacks.NewHandlerBuilder().
 		OnStartFn(func(ctx context.Context, _ *callbacks.RunInfo, _ callbacks.CallbackInput) context.Context {
@@ -50,7 +50,7 @@ func (e events) eino(ctx context.Context) (operation, error) {
 			return ctx
 		}).
 		Build())
-	runnable, err := einoChain(ctx, e.chain.names())
+	runnable, err := einoChain(f.ctx, e.chain.names())
 	return func(ctx context.Context) error {
 		seen = 0
 		state, err := runnable.Invoke(ctx, 0, counting)

@@ -16,7 +16,7 @@ func (l loop) entries() []entry { return []entry{{"agentmesh", l.agentmesh}, {"e
 
 func (l loop) steps() int { return 2 * l.passes }
 
-func (l loop) agentmesh(context.Context) (operation, error) {
+func (l loop) agentmesh(*fixture) (operation, error) {
 	g := mesh.NewGraph[int]()
 	g.AddFunc("work", increment)
 	g.AddFunc("check", increment)
@@ -35,7 +35,7 @@ func (l loop) agentmesh(context.Context) (operation, error) {
 	}, err
 }
 
-func (l loop) eino(ctx context.Context) (operation, error) {
+func (l loop) eino(f *fixture) (operation, error) {
 	g := compose.NewGraph[int, int]()
 	if err := errors.Join(
 		g.AddLambdaNode("work", compose.InvokableLambda(increment)),
@@ -51,7 +51,7 @@ func (l loop) eino(ctx context.Context) (operation, error) {
 	); err != nil {
 		return nil, err
 	}
-	runnable, err := g.Compile(ctx, compose.WithMaxRunSteps(l.steps()))
+	runnable, err := g.Compile(f.ctx, compose.WithMaxRunSteps(l.steps()))
 	return func(ctx context.Context) error {
 		n, err := runnable.Invoke(ctx, 0)
 		return expect(n, l.steps(), err)

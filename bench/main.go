@@ -1,10 +1,11 @@
-// Bench times agentmesh and its Go peers on the same work, and prints a table.
+// Bench measures agentmesh and its Go peers on the same work, and prints a
+// Markdown table. Progress and allocations go to standard error.
 //
 //	go run . [-rounds 5] [-time 300ms] [-only regexp]
 //
 // The same workloads are ordinary benchmarks too, for profiles and benchstat:
 //
-//	go test -bench 'Workloads/chain/agentmesh' -cpuprofile cpu.pprof
+//	go test -bench 'Workloads/^fork-64$/agentmesh' -cpuprofile cpu.pprof
 //
 // To add a workload, see workloads.go.
 package main
@@ -16,12 +17,12 @@ import (
 	"io"
 	"os"
 	"regexp"
-	"runtime"
 	"testing"
 	"time"
 )
 
 func main() {
+	actAsChild()
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	rounds := flags.Int("rounds", 5, "how many measurements to take the median of")
 	duration := flags.Duration("time", 300*time.Millisecond, "how long one measurement lasts")
@@ -32,15 +33,19 @@ func main() {
 	testing.Init()
 	err := flag.Set("test.benchtime", duration.String())
 	if err == nil {
-		err = compare(os.Stdout, os.Stderr, *only, *rounds)
+		err = compare(os.Stdout, os.Stderr, workloads(fullCrowd), *only, *rounds)
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "bench:", err)
-		os.Exit(1)
+		fatal(err)
 	}
 }
 
-func compare(out, progress io.Writer, only string, rounds int) error {
+func fatal(err error) {
+	fmt.Fprintln(os.Stderr, "bench:", err)
+	os.Exit(1)
+}
+
+func compare(out, progress io.Writer, all []workload, only string, rounds int) error {
 	pattern, err := regexp.Compile(only)
 	if err != nil {
 		return err
@@ -49,7 +54,7 @@ func compare(out, progress io.Writer, only string, rounds int) error {
 		return errors.New("-rounds must be at least 1")
 	}
 	var results []result
-	for _, w := range workloads {
+	for _, w := range all {
 		if !pattern.MatchString(w.name) {
 			continue
 		}
@@ -58,12 +63,12 @@ func compare(out, progress io.Writer, only string, rounds int) error {
 		if err != nil {
 			return err
 		}
+		printAllocations(progress, r)
 		results = append(results, r)
 	}
 	if len(results) == 0 {
 		return fmt.Errorf("no workload matches %q", only)
 	}
-	fmt.Fprintf(out, "\n%s %s/%s, GOMAXPROCS %d, medians of %d interleaved rounds\n\n",
-		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), rounds)
-	return printTable(out, results)
+	_, err = fmt.Fprintf(out, "\n%s\n%s", table(results), conditions(rounds))
+	return err
 }

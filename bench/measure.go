@@ -5,61 +5,118 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"syscall"
 	"testing"
+	"time"
+)
+
+// meter is what a workload's cost is counted in.
+type meter int
+
+const (
+	elapsed meter = iota
+	// cpu is the user and system time of this process, the collector's included.
+	cpu
+	// memory is the heap and stacks in use at the peak, less those before.
+	memory
+)
+
+const (
+	cpuMetric = "cpu-ns/op"
+	// maxMemoryRounds keeps the whole run short: such a round takes many seconds.
+	maxMemoryRounds = 3
 )
 
 // result holds a workload's figures, in the order of its entries.
 type result struct {
-	workload string
+	workload workload
 	figures  []figure
 }
 
-// figure is what one operation of a library costs.
+// figure is what one operation of a library costs, or one unit of it.
 type figure struct {
-	library       string
-	nanoseconds   float64
-	bytes, allocs int64
+	library string
+	// Cost is in nanoseconds, or in bytes for memory.
+	Cost float64
+	// Bytes and Allocs are what was allocated.
+	Bytes, Allocs float64
+	// Connections are those of the whole operation, and counted only with memory.
+	Connections float64
 }
 
 // measure lets the libraries take turns, with another going first in each round,
 // so that a busy spell of the machine falls on all of them.
 func measure(w workload, rounds int) (result, error) {
-	samples := make([][]testing.BenchmarkResult, len(w.entries))
+	if w.meter == memory {
+		rounds = min(rounds, maxMemoryRounds)
+	}
+	samples := make([][]figure, len(w.entries))
 	for round := range rounds {
 		for turn := range w.entries {
 			i := (round + turn) % len(w.entries)
-			var err error
-			sample := testing.Benchmark(func(b *testing.B) { err = cmp.Or(err, w.benchmark(b, w.entries[i])) })
+			sample, err := w.sample(i)
 			if err != nil {
 				return result{}, fmt.Errorf("%s, %s: %w", w.name, w.entries[i].library, err)
 			}
 			samples[i] = append(samples[i], sample)
 		}
 	}
-	r := result{workload: w.name}
+	r := result{workload: w}
+	units := float64(max(w.units, 1))
 	for i, e := range w.entries {
 		r.figures = append(r.figures, figure{
 			library:     e.library,
-			nanoseconds: median(samples[i], nanosecondsPerOp),
-			bytes:       median(samples[i], testing.BenchmarkResult.AllocedBytesPerOp),
-			allocs:      median(samples[i], testing.BenchmarkResult.AllocsPerOp),
+			Cost:        median(samples[i], func(f figure) float64 { return f.Cost / units }),
+			Bytes:       median(samples[i], func(f figure) float64 { return f.Bytes / units }),
+			Allocs:      median(samples[i], func(f figure) float64 { return f.Allocs / units }),
+			Connections: median(samples[i], func(f figure) float64 { return f.Connections }),
 		})
 	}
 	return r, nil
 }
 
+func (w workload) sample(entry int) (figure, error) {
+	if w.meter == memory {
+		return weighing{w.crowd, entry}.inFreshProcess()
+	}
+	var err error
+	r := testing.Benchmark(func(b *testing.B) { err = cmp.Or(err, w.benchmark(b, w.entries[entry])) })
+	n := float64(r.N)
+	fig := figure{Cost: float64(r.T) / n, Bytes: float64(r.MemBytes) / n, Allocs: float64(r.MemAllocs) / n}
+	if w.meter == cpu {
+		fig.Cost = r.Extra[cpuMetric]
+	}
+	return fig, err
+}
+
 // benchmark returns its error, since testing.Benchmark would discard the
 // message of b.Fatal.
 func (w workload) benchmark(b *testing.B, e entry) error {
-	op, err := e.setup(b.Context())
+	f := &fixture{ctx: b.Context()}
+	defer f.close()
+	op, err := e.setup(f)
+	if err == nil && w.meter != memory { // a crowd has warmed itself up
+		// The first operation dials and fills caches, which would weigh most on
+		// the slowest library, since it does the fewest.
+		err = op(f.ctx)
+	}
 	if err != nil {
 		return err
 	}
 	b.ReportAllocs()
 	b.ResetTimer()
+	before := cpuTime()
 	if w.parallel {
-		return inParallel(b, op)
+		err = inParallel(b, op)
+	} else {
+		err = inSequence(b, op)
 	}
+	b.ReportMetric(float64(cpuTime()-before)/float64(b.N), cpuMetric)
+	b.StopTimer()
+	return err
+}
+
+func inSequence(b *testing.B, op operation) error {
 	ctx := b.Context()
 	for range b.N {
 		if err := op(ctx); err != nil {
@@ -85,10 +142,15 @@ func inParallel(b *testing.B, op operation) error {
 	return context.Cause(failed)
 }
 
-func nanosecondsPerOp(r testing.BenchmarkResult) float64 { return float64(r.T) / float64(r.N) }
+// cpuTime leaves out child processes, and so the server.
+func cpuTime() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // fails only for bad arguments
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
 
-func median[S any, N int64 | float64](samples []S, of func(S) N) N {
-	values := make([]N, len(samples))
+func median[S any](samples []S, of func(S) float64) float64 {
+	values := make([]float64, len(samples))
 	for i, sample := range samples {
 		values[i] = of(sample)
 	}

@@ -1,39 +1,58 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"slices"
-	"text/tabwriter"
+	"strings"
 )
 
-func printTable(out io.Writer, results []result) error {
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "WORKLOAD\tLIBRARY\tTIME\tBYTES\tALLOCS\tSPEED AGAINST THE BEST PEER")
+// table returns the results in Markdown.
+func table(results []result) string {
+	var out strings.Builder
+	row := func(cells ...string) { fmt.Fprintf(&out, "| %s |\n", strings.Join(cells, " | ")) }
+	row("Workload", "Measure", "agentmesh", "Peers", "Ratio", "Target", "Met")
+	row("---", "---", "--:", "---", "---", "---", "---")
 	for _, r := range results {
-		name, ratio := r.workload, r.ratio()
-		for _, f := range r.figures {
-			fmt.Fprintf(table, "%s\t%s\t%s\t%d\t%d\t%s\n", name, f.library, formatTime(f.nanoseconds), f.bytes, f.allocs, ratio)
-			name, ratio = "", ""
+		w := r.workload
+		var peers, ratios, targets []string
+		for _, f := range r.figures[1:] {
+			peers = append(peers, f.library+" "+w.meter.format(f))
 		}
+		verdict := "yes"
+		for _, t := range w.targets {
+			ratio, met := t.judge(r.figures)
+			ratios, targets = append(ratios, ratio), append(targets, t.String())
+			if !met {
+				verdict = "no"
+			}
+		}
+		measure := w.meter.String()
+		if w.unit != "" {
+			measure += " a " + w.unit
+		}
+		row(w.name, measure, w.meter.format(r.figures[0]),
+			strings.Join(peers, "; "), strings.Join(ratios, "; "), strings.Join(targets, "; "), verdict)
 	}
-	return table.Flush()
+	return out.String()
 }
 
-// ratio says how many times as fast as its fastest peer agentmesh is.
-func (r result) ratio() string {
-	ours, peers := r.figures[0], r.figures[1:]
-	if len(peers) == 0 {
-		return ""
-	}
-	best := slices.MinFunc(peers, func(a, b figure) int { return cmp.Compare(a.nanoseconds, b.nanoseconds) })
-	return fmt.Sprintf("%.2fx %s", best.nanoseconds/ours.nanoseconds, best.library)
+func (m meter) String() string {
+	return [...]string{elapsed: "time", cpu: "CPU", memory: "memory"}[m]
 }
 
-func formatTime(nanoseconds float64) string {
-	if nanoseconds < 1e6 {
-		return fmt.Sprintf("%.2f µs", nanoseconds/1e3)
+func (m meter) format(f figure) string {
+	switch {
+	case m == memory:
+		return fmt.Sprintf("%.1f KiB (%.0f connections)", f.Cost/1024, f.Connections)
+	case f.Cost < 1e6:
+		return fmt.Sprintf("%.2f µs", f.Cost/1e3)
+	default:
+		return fmt.Sprintf("%.2f ms", f.Cost/1e6)
 	}
-	return fmt.Sprintf("%.2f ms", nanoseconds/1e6)
+}
+
+func printAllocations(out io.Writer, r result) {
+	for _, f := range r.figures {
+		fmt.Fprintf(out, "  %-10s %12s %10.0f B %8.1f allocs\n", f.library, r.workload.meter.format(f), f.Bytes, f.Allocs)
+	}
 }
