@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"fmt"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -80,6 +81,34 @@ func BenchmarkThousandRuns(b *testing.B) {
 			require.NoError(b, group.Wait())
 		}
 		b.ReportMetric(float64(12_000*b.N)/b.Elapsed().Seconds(), "commits/s")
+	})
+}
+
+// BenchmarkBesideABusyStore commits while another store on the same database never rests.
+func BenchmarkBesideABusyStore(b *testing.B) {
+	benchBoth(b, func(b *testing.B, dsn string) {
+		busy, s := open(b, dsn), open(b, dsn)
+		var (
+			group errgroup.Group
+			done  atomic.Bool
+			worst time.Duration
+		)
+		for i := range 1000 {
+			group.Go(func() (err error) {
+				for n := 0; err == nil && !done.Load(); n++ {
+					err = busy.Commit(b.Context(), starting(fmt.Sprint(i, "/", n)))
+				}
+				return err
+			})
+		}
+		defer func() { done.Store(true); require.NoError(b, group.Wait()) }()
+		for i := 0; b.Loop(); i++ {
+			time.Sleep(10 * time.Millisecond)
+			start := time.Now()
+			require.NoError(b, s.Commit(b.Context(), starting(strconv.Itoa(i))))
+			worst = max(worst, time.Since(start))
+		}
+		b.ReportMetric(float64(worst.Milliseconds()), "worst-ms")
 	})
 }
 

@@ -1,6 +1,8 @@
 package sqlstore
 
 import (
+	"database/sql"
+	"os"
 	"path/filepath"
 	"testing"
 	"time"
@@ -12,7 +14,12 @@ import (
 	"github.com/agentmesh/agentmesh/run"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	if job := os.Getenv("SQLSTORE_TEST_JOB"); job != "" {
+		os.Exit(child(job, os.Getenv("SQLSTORE_TEST_DSN")))
+	}
+	goleak.VerifyTestMain(m)
+}
 
 var databases = []struct {
 	name   string
@@ -45,4 +52,9 @@ func starting(id string) run.Batch {
 func execute(tb testing.TB, s *Store, statement string) {
 	tb.Helper()
 	require.NoError(tb, s.writer.write(tb.Context(), []step{{statement: s.dialect.words.Replace(statement)}}))
+}
+
+func scanPlan(rows *sql.Rows) (line string, err error) {
+	err = rows.Scan(new(int), new(int), new(int), &line)
+	return line, err
 }

@@ -103,7 +103,10 @@ func makePrivate(path string) error {
 // inspect refuses a file that is neither empty nor a store that we can read,
 // and changes nothing.
 func inspect(ctx context.Context, path string) error {
-	const smallestDatabase = 512 // SQLite would take a file of one byte for an empty one
+	const (
+		smallestDatabase = 512 // SQLite would take a file of one byte for an empty one
+		pageSize         = 4096
+	)
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -113,10 +116,11 @@ func inspect(ctx context.Context, path string) error {
 	case info.Size() > 0 && info.Size() < smallestDatabase:
 		return ErrNotAStore
 	}
-	// A connection that may write folds a log that it finds into the file, and
-	// one that may not leaves behind a log that it has made.
+	// A connection that may write applies a log that it finds to the file, and
+	// one that may not leaves behind a log that it has made. A store has a
+	// rollback journal only while its first page is written.
 	mode := "mode=rw&_pragma=query_only(on)"
-	if _, err := os.Stat(path + "-wal"); err == nil {
+	if exists(path+"-wal") || info.Size() > pageSize && exists(path+"-journal") {
 		mode = "mode=ro"
 	}
 	db := connect(path, mode, 1)
@@ -124,11 +128,23 @@ func inspect(ctx context.Context, path string) error {
 
 	var foreign bool
 	err = db.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM sqlite_schema) AND (`+sqliteDialect.hasVersions+`) = 0`).Scan(&foreign)
-	if cause, ok := errors.AsType[*sqlite.Error](err); foreign || ok && cause.Code() == sqlite3.SQLITE_NOTADB {
+	if code := sqliteCode(err); foreign || code == sqlite3.SQLITE_NOTADB || code == sqlite3.SQLITE_READONLY_ROLLBACK {
 		return ErrNotAStore
 	}
 	if err == nil {
 		_, err = sqliteDialect.format(ctx, db)
 	}
 	return err
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func sqliteCode(err error) int {
+	if cause, ok := errors.AsType[*sqlite.Error](err); ok {
+		return cause.Code()
+	}
+	return 0
 }
