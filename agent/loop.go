@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentmesh/agentmesh/guardrail"
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/routing"
 	"github.com/agentmesh/agentmesh/run"
@@ -28,6 +29,10 @@ type job struct {
 
 	history []model.Message
 	req     model.Request
+	// In a durable run, a request is known by all the tools that the agent has, and
+	// not by those that policy offers at the time.
+	durable  *journal.Conversation
+	allTools []model.ToolSpec
 }
 
 // draft is an answer that has yet to be checked.
@@ -136,10 +141,28 @@ func (j *job) prepare(route routing.Preferences) (err error) {
 		ToolChoice: task.ToolChoice, SessionID: task.SessionID,
 	}
 	if j.req.SessionID == "" {
-		j.req.SessionID = run.NewID()
+		j.req.SessionID, err = journal.Memo(j.scope, "session", [2]string{j.name, task.Description}, newSessionID)
 	}
-	j.offerTools()
-	return errors.Join(route.Validate(), j.askForShape(), j.offerGivingUp())
+	j.req.Tools = j.tools.offered
+	err = errors.Join(err, route.Validate(), j.askForShape(), j.offerGivingUp())
+	if journal.From(j.scope) != nil {
+		j.durable, j.allTools = new(journal.Conversation), j.req.Tools
+	}
+	j.hideDeniedTools()
+	return err
+}
+
+func newSessionID(context.Context) (string, error) { return run.NewID(), nil }
+
+// complete makes the next model call.
+func (j *job) complete() (model.Response, error) {
+	var ctx context.Context = j.scope
+	if j.durable != nil {
+		logical := j.req
+		logical.Tools = j.allTools
+		ctx = j.durable.Identify(ctx, &j.req, logical)
+	}
+	return harness.Complete(ctx, j.chat, &j.req)
 }
 
 func (j *job) configuredModel() string { return cmp.Or(j.task.Model, j.cfg.Model) }
@@ -153,7 +176,7 @@ func (j *job) draft() (draft, error) {
 		if err := j.route(); err != nil {
 			return draft{}, err
 		}
-		resp, err := harness.Complete(j.scope, j.chat, &j.req)
+		resp, err := j.complete()
 		if err != nil {
 			return draft{}, err
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/internal/extent"
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 )
 
@@ -83,18 +84,23 @@ func (j *job) route() error {
 	if len(j.cfg.Routers) == 0 {
 		return nil
 	}
-	turn := Turn{Model: j.configuredModel(), Number: j.turns, Rejections: j.rejections, Request: j.req, Catalog: harness.CatalogOf(j.scope, j.chat)}
-	for _, router := range j.cfg.Routers {
-		var err error
-		if turn.Model, err = router(j.scope, turn); err != nil {
-			return fmt.Errorf("router: %w", err)
-		}
+	chosen, err := journal.Memo(j.scope, "route", []any{j.req.SessionID, j.turns}, j.askRouters)
+	if err != nil {
+		return fmt.Errorf("router: %w", err)
 	}
-	if j.turns > 1 && turn.Model != j.req.Model {
+	if j.turns > 1 && chosen != j.req.Model {
 		j.dropReasoning()
 	}
-	j.req.Model = turn.Model
+	j.req.Model = chosen
 	return nil
+}
+
+func (j *job) askRouters(ctx context.Context) (_ string, err error) {
+	turn := Turn{Model: j.configuredModel(), Number: j.turns, Rejections: j.rejections, Request: j.req, Catalog: harness.CatalogOf(ctx, j.chat)}
+	for i := 0; i < len(j.cfg.Routers) && err == nil; i++ {
+		turn.Model, err = j.cfg.Routers[i](ctx, turn)
+	}
+	return turn.Model, err
 }
 
 // dropReasoning takes out of the history what only the model that wrote it can

@@ -49,11 +49,15 @@ func (b toolbox) with(tools []tool.Tool) (toolbox, error) {
 	return more, errors.Join(faults...)
 }
 
-// offerTools tells the model of the tools that policy allows.
-func (j *job) offerTools() {
-	withheld := func(t model.ToolSpec) bool { return !j.offers(t.Name) }
-	if j.req.Tools = j.tools.offered; slices.ContainsFunc(j.req.Tools, withheld) {
-		j.req.Tools, j.withholds = slices.DeleteFunc(slices.Clone(j.req.Tools), withheld), true
+// hideDeniedTools tells the model only of the tools that policy allows, and of the
+// agent's own.
+func (j *job) hideDeniedTools() {
+	withheld := func(t model.ToolSpec) bool {
+		_, given := j.tools.byName[t.Name]
+		return given && !j.offers(t.Name)
+	}
+	if j.withholds = slices.ContainsFunc(j.req.Tools, withheld); j.withholds {
+		j.req.Tools = slices.DeleteFunc(slices.Clone(j.req.Tools), withheld)
 	}
 }
 

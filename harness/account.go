@@ -52,6 +52,8 @@ type account struct {
 	Budget
 	outer       *account
 	agentsAbove int
+	// withinRun says that a durable run set the budget, and will again if it is resumed.
+	withinRun bool
 	// capped says which measures this account limits, and anyCapped which are
 	// limited by it or one around it.
 	capped, anyCapped [2]bool

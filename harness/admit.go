@@ -22,7 +22,7 @@ func (r *rules) Admit(ctx context.Context, req *model.Request) (model.Attempt, e
 		err = r.restrict(ctx, req)
 	}
 	if err == nil && r.account != nil {
-		err = a.reserve(r.account, req)
+		err = a.reserve(r.account, r.shared, req)
 	}
 	// The run hears of a refused attempt too, or it would take the error for that
 	// of a call which never came to the gate, and may have been billed.
@@ -61,7 +61,7 @@ type attempt struct {
 // wholeKey finds the reservation that [Complete] made for a call as a whole.
 type wholeKey struct{}
 
-func (a *attempt) reserve(account *account, req *model.Request) (err error) {
+func (a *attempt) reserve(account *account, shared []NamedBudget, req *model.Request) (err error) {
 	r := &reservation{account: account}
 	if account.reserves() {
 		if r.bound, err = boundOf(a.ctx, req, account.anyCapped); err != nil {
@@ -69,13 +69,22 @@ func (a *attempt) reserve(account *account, req *model.Request) (err error) {
 		}
 	}
 	whole, _ := a.ctx.Value(wholeKey{}).(*reservation)
-	if err := r.reserve(a.ctx, whole); err != nil {
+	if whole != nil {
+		_ = whole.settleShares(&model.Response{})
+	}
+	if err = r.reserve(a.ctx, whole); err == nil {
+		a.reserved = r
+	}
+	for i := 0; i < len(shared) && err == nil; i++ {
+		err = r.stakeIn(a.ctx, shared[i])
+	}
+	if err != nil {
 		if exhausted, ok := errors.AsType[*BudgetError](err); ok {
 			return run.Raise(a.ctx, exhausted)
 		}
 		return cmp.Or(signalOf(a.ctx), err)
 	}
-	if a.reserved = r; account.reserves() {
+	if account.reserves() {
 		req.MaxTokens = r.output
 	}
 	if account.anyCapped[cost] {
@@ -114,7 +123,7 @@ func (a *attempt) Settle(resp *model.Response, err error) error {
 			p = &pending{generation: resp.ID, model: cmp.Or(resp.Model, a.asked), scope: run.From(a.ctx)}
 			p.source, _ = catalog.FromContext(a.ctx).(biller)
 		}
-		exhausted := r.settle(resp.Usage, p)
+		exhausted := cmp.Or(r.settle(resp.Usage, p), r.settleShares(resp))
 		if exhausted == nil && r.output < r.bound.output && resp.FinishReason == model.FinishLength {
 			exhausted = &BudgetError{Limit: r.lowered, Spending: Spent(a.ctx), Reason: fmt.Sprintf(
 				"what was left allowed only %d tokens of output, and the answer was cut off there", r.output)}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
 )
@@ -36,6 +37,15 @@ func EnterAgent(scope *run.Scope, budget Budget) (_ context.Context, leave func(
 	if err != nil {
 		// A provider's trouble is not for the model of an agent above to read.
 		return ctx, leave, tool.Abort(err)
+	}
+	// In a resumed run the agent also keeps to what it was granted before.
+	id, _ := IdentityOf(ctx)
+	before, err := journal.Memo(ctx, "grant", []any{id.Agent, id.Ancestry}, func(context.Context) ([]Policy, error) { return g.policies(), nil })
+	if err != nil {
+		return ctx, leave, err
+	}
+	for i := 0; i < len(before) && r.began != nil; i++ {
+		g = append(g, placed[*Policy]{&before[i], g[min(i, len(g)-1)].depth})
 	}
 	return with(ctx, func(r *rules) { r.policies, r.asked = g, len(r.providers) }), leave, nil
 }

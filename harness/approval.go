@@ -2,10 +2,13 @@ package harness
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
 )
@@ -23,11 +26,21 @@ type Approval struct {
 	Resources []string
 }
 
-// Decision answers an [Approval]. The zero value denies.
+// Decision answers an [Approval] or a [Pause]. The zero value denies.
 type Decision struct {
-	Approved bool
+	Approved bool `json:"approved,omitempty"`
 	// Reason is recorded with a denial, and the model reads it.
-	Reason string
+	Reason string `json:"reason,omitempty"`
+	// Later, from an [Approver], leaves the call to a person: a durable run pauses,
+	// and any other denies it.
+	Later bool `json:"-"`
+
+	// By is who decided on a pause, and Answer is as its [PauseKind] says.
+	By     string          `json:"by,omitempty"`
+	Answer json.RawMessage `json:"answer,omitempty"`
+	// At and Expired are set by the harness.
+	At      time.Time `json:"at,omitzero"`
+	Expired bool      `json:"expired,omitempty"`
 }
 
 // Approver decides on a call, and may take its time while ctx lasts. It is
@@ -35,7 +48,8 @@ type Decision struct {
 type Approver func(ctx context.Context, call Approval) (Decision, error)
 
 // WithApprover has approver decide on the calls within ctx that need approval.
-// With several, all must approve; with none, such calls are denied.
+// With several, all must approve; with none, a durable run pauses for a
+// person, and any other denies such calls.
 //
 // An approver that is set inside a run can refuse, but cannot satisfy a policy
 // from further out, so that a node cannot approve its own calls. Under fxmodule,
@@ -45,32 +59,65 @@ func WithApprover(ctx context.Context, approver Approver) context.Context {
 }
 
 // approve returns nil if the call needs no approval, or has it.
-func (r *rules) approve(scope *run.Scope, g grant, call Approval) *DeniedError {
-	outermost := -1
+func (c *toolCall) approve(g grant) error {
+	outermost, within := -1, time.Duration(0)
 	for _, p := range g {
-		if p.rule.Approve.Has(call.Effects) && (outermost < 0 || p.depth < outermost) {
-			outermost = p.depth
+		if p.rule.Approve.Has(c.spec.Does()) {
+			if within = lower(within, p.rule.ApproveWithin); outermost < 0 || p.depth < outermost {
+				outermost = p.depth
+			}
 		}
 	}
-	if outermost < 0 {
+	// Once a person has been asked, only a person can answer.
+	asked := c.slot.At(string(PauseApproval)).Last(journal.KindPause) != nil
+	if outermost < 0 && !asked {
 		return nil
 	}
-	if len(r.approvers) == 0 || r.approvers[0].depth > outermost {
-		return &DeniedError{Tool: call.Tool, Reason: "the call needs approval, and there is nobody to give it"}
-	}
-	call.RunID, call.Path = scope.ID(), scope.Path()
-	call.Identity, _ = IdentityOf(scope)
-	for _, approver := range r.approvers {
-		switch decision, err := approver.rule.decide(scope, call); {
-		case err != nil:
-			return &DeniedError{Tool: call.Tool, Reason: "approval could not be obtained", Err: err}
-		case !decision.Approved && decision.Reason != "":
-			return &DeniedError{Tool: call.Tool, Reason: "approval was refused: " + decision.Reason}
-		case !decision.Approved:
-			return &DeniedError{Tool: call.Tool, Reason: "approval was refused"}
+	decision := Decision{Later: true}
+	var err error
+	if approvers := rulesOf(c.scope).approversFor(outermost); !asked && len(approvers) > 0 {
+		if decision, err = c.askApprovers(approvers); err != nil {
+			return &DeniedError{Tool: c.spec.Name, Reason: "approval could not be obtained", Err: err}
 		}
 	}
+	if decision.Later {
+		if c.slot == nil {
+			return &DeniedError{Tool: c.spec.Name, Reason: "the call needs approval, and there is nobody to give it"}
+		}
+		if decision, err = pause(c.scope, c.slot, "", c.describe(PauseApproval), within); err != nil {
+			return err
+		}
+	}
+	if !decision.Approved {
+		return &DeniedError{Tool: c.spec.Name, Reason: "approval was refused" + because(decision)}
+	}
 	return nil
+}
+
+// approversFor returns the approvers, if one of them can satisfy a policy of this depth.
+func (r *rules) approversFor(depth int) []placed[Approver] {
+	if r == nil || len(r.approvers) == 0 || r.approvers[0].depth > depth {
+		return nil
+	}
+	return r.approvers
+}
+
+// askApprovers returns the first refusal. Otherwise, if one leaves the call for later,
+// so do all.
+func (c *toolCall) askApprovers(approvers []placed[Approver]) (Decision, error) {
+	call := Approval{
+		RunID: c.scope.ID(), Path: c.scope.Path(), Tool: c.spec.Name, Arguments: c.call.Arguments, Effects: c.spec.Does(), Resources: c.resources,
+	}
+	call.Identity, _ = IdentityOf(c.scope)
+	all := Decision{Approved: true}
+	for _, approver := range approvers {
+		decision, err := approver.rule.decide(c.scope, call)
+		if err != nil || !decision.Approved && !decision.Later {
+			return decision, err
+		}
+		all.Later = all.Later || decision.Later
+	}
+	return all, nil
 }
 
 func (a Approver) decide(ctx context.Context, call Approval) (_ Decision, err error) {

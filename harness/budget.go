@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -43,7 +44,10 @@ func WithBudget(ctx context.Context, b Budget) context.Context {
 // openBudget begins an account for the agents below the first few, and returns
 // what frees its timer.
 func openBudget(ctx context.Context, b Budget, agentsAbove int) (context.Context, context.CancelFunc) {
-	ctx = with(ctx, func(r *rules) { r.account = newAccount(r.account, b, agentsAbove) })
+	ctx = with(ctx, func(r *rules) {
+		r.account = newAccount(r.account, b, agentsAbove)
+		r.account.withinRun = journal.From(ctx) != nil
+	})
 	if b.MaxDuration == 0 {
 		return ctx, func() {}
 	}

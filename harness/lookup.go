@@ -135,6 +135,19 @@ func (p *pending) ask(ctx context.Context) (_ model.Usage, err error) {
 	return p.source.Billed(ctx, p.generation)
 }
 
+// found returns the whole usage of a call whose bill was found, and what that adds to
+// what was known. It leaves in p.held what is to be let go.
+func (p *pending) found(billed model.Usage) (whole, difference model.Usage) {
+	billed.ModelCalls = p.known.ModelCalls
+	if amountOf(billed)[tokens] == 0 { // a record need not count tokens
+		known := p.known
+		known.Cost, known.UnpricedCalls = billed.Cost, 0
+		billed, p.held[tokens] = known, 0
+	}
+	difference, _ = minus(billed, p.known)
+	return billed, difference
+}
+
 // postpone ends a look-up that found nothing.
 func (r *reservation) postpone(pause time.Duration) {
 	r.account.books.Lock()
@@ -152,13 +165,7 @@ func (r *reservation) resolve(billed model.Usage) model.Usage {
 	r.account.books.Lock()
 	defer r.account.books.Unlock()
 	p := r.pending
-	billed.ModelCalls = p.known.ModelCalls
-	if amountOf(billed)[tokens] == 0 { // a record need not count tokens
-		known := p.known
-		known.Cost, known.UnpricedCalls = billed.Cost, 0
-		billed, p.held[tokens] = known, 0
-	}
-	difference, _ := minus(billed, p.known)
+	billed, difference := p.found(billed)
 	for a := range r.account.chain() {
 		a.lookUps--
 		a.usage = a.usage.Add(difference)

@@ -26,6 +26,7 @@ import (
 	"github.com/agentmesh/agentmesh/internal/callid"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -33,11 +34,26 @@ import (
 // Complete asks chat through the gate of the run that ctx belongs to, so that
 // the call is counted exactly once, whether or not chat reports its own
 // attempts with [model.BeginAttempt]. If the run is being streamed, so is the
-// answer.
+// answer. If it is durable and has made the call before, the answer is from its journal.
 func Complete(ctx context.Context, chat model.Chat, req *model.Request) (model.Response, error) {
 	if err := ctxerr.Of(ctx); err != nil {
+		journal.From(ctx).Interrupt()
 		return model.Response{}, cmp.Or(signalOf(ctx), err)
 	}
+	slot := journal.From(ctx)
+	if slot == nil {
+		return complete(ctx, chat, req, nil)
+	}
+	resp, replayed, err := slot.Replay(ctx, req, func(ctx context.Context) (model.Response, error) {
+		return complete(ctx, chat, req, journal.From(ctx))
+	})
+	if replayed {
+		show(run.From(ctx), model.Delta{Text: resp.Message.Text(), Reasoning: resp.Message.Reasoning()})
+	}
+	return resp, err
+}
+
+func complete(ctx context.Context, chat model.Chat, req *model.Request, slot *journal.Slot) (model.Response, error) {
 	scope, err := run.Begin(ctx, run.Group, "", run.Options{})
 	if err != nil {
 		return model.Response{}, err
@@ -45,6 +61,9 @@ func Complete(ctx context.Context, chat model.Chat, req *model.Request) (model.R
 	defer scope.End(nil)
 
 	ctx, req, whole, err := admitWhole(scope, chat, req)
+	if err == nil && slot != nil {
+		whole, err = slot.IntendWhole(scope, req, whole, reportsAttempts(reflect.ValueOf(chat), 0))
+	}
 	if err != nil {
 		return model.Response{}, err
 	}
@@ -94,7 +113,7 @@ func ask(ctx context.Context, scope *run.Scope, chat model.Chat, req *model.Requ
 		return collect(scope, streamer.Stream(ctx, *req), whole)
 	}
 	if resp, err = chat.Complete(ctx, *req); err == nil {
-		show(scope, whole, model.Delta{Text: resp.Message.Text(), Reasoning: resp.Message.Reasoning()})
+		handOver(scope, whole, model.Delta{Text: resp.Message.Text(), Reasoning: resp.Message.Reasoning()})
 	}
 	return resp, err
 }
@@ -103,7 +122,7 @@ func collect(scope *run.Scope, stream iter.Seq2[model.Delta, error], whole model
 	var answer model.Collector
 	for delta, err := range stream {
 		answer.Add(delta)
-		show(scope, whole, delta)
+		handOver(scope, whole, delta)
 		if err == nil && delta.End == nil {
 			err = ctxerr.Of(scope)
 		}
@@ -114,9 +133,13 @@ func collect(scope *run.Scope, stream iter.Seq2[model.Delta, error], whole model
 	return answer.Response(), nil
 }
 
-func show(scope *run.Scope, whole model.Attempt, d model.Delta) {
+func handOver(scope *run.Scope, whole model.Attempt, d model.Delta) {
 	whole.Pause()
 	defer whole.Resume()
+	show(scope, d)
+}
+
+func show(scope *run.Scope, d model.Delta) {
 	if d.Reasoning != "" {
 		scope.Emit(run.Event{Kind: run.ReasoningDelta, Text: d.Reasoning})
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -28,6 +29,9 @@ type Policy struct {
 	Network bool `json:"network,omitempty"`
 	// Approve names the effects for which each call needs an [Approver].
 	Approve tool.Effects `json:"approve,omitempty"`
+	// ApproveWithin is how long a durable run waits for an approval before it takes
+	// that as refused. The default is a week.
+	ApproveWithin time.Duration `json:"approve_within,omitempty"`
 
 	refusal string // says why the harness itself put in a policy that denies all
 }
@@ -70,10 +74,22 @@ func (r *rules) grant(ctx context.Context) (grant, error) {
 		return nil, err
 	}
 	g := grant(slices.Clip(r.policies))
-	for _, provider := range r.providers[r.asked:] {
-		// A role can restrict as well as allow, so shedding one must gain nothing.
-		for _, roles := range r.roles {
-			id, _ := IdentityOf(ctx)
+	if r.asked == len(r.providers) {
+		return g, nil
+	}
+	if r.began != nil {
+		g = append(g, r.began.bind(ctx, r.providers)...)
+	}
+	id, _ := IdentityOf(ctx)
+	provided, err := consult(ctx, r.providers[r.asked:], id, r.roles)
+	return append(g, provided...), err
+}
+
+// consult asks each provider about id with each set of roles that it has had. A role
+// can restrict as well as allow, so shedding one must gain nothing.
+func consult(ctx context.Context, providers []placed[PolicyProvider], id Identity, had [][]string) (g grant, err error) {
+	for _, provider := range providers {
+		for _, roles := range had {
 			id.Roles = slices.Clone(roles)
 			p, err := provider.rule.Policy(ctx, id)
 			if err != nil {

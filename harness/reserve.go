@@ -21,6 +21,8 @@ type reservation struct {
 	amount   amount
 	lowered  Limit // that made output less than the call wanted
 
+	shares []*share // its stakes in named budgets, which need no lock
+
 	// While it waits:
 	queue *account
 	wake  chan struct{}

@@ -12,6 +12,7 @@ import (
 // With function adds to a copy, and takes nothing away.
 type rules struct {
 	account *account
+	shared  []NamedBudget
 
 	identity *Identity
 	// roles are those that the identity has had, before each narrowing and now.
@@ -25,6 +26,8 @@ type rules struct {
 	// that is at work.
 	asked     int
 	approvers []placed[Approver]
+	// began is set in a resumed run that began under providers.
+	began *firstGrant
 }
 
 // placed is a rule with the depth in a run at which it was set, 0 being outside.
@@ -62,6 +65,9 @@ func with(ctx context.Context, change func(*rules)) context.Context {
 
 // AdmitRun is asked by package run before a pipeline or an agent begins.
 func (r *rules) AdmitRun() error {
+	if len(r.providers) == 0 && r.began != nil {
+		return ErrNoProvider
+	}
 	if len(r.providers) > 0 && r.identity == nil {
 		return ErrNoIdentity
 	}

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/agentmesh/agentmesh/model"
@@ -14,11 +15,7 @@ func (r *reservation) settle(usage model.Usage, p *pending) *BudgetError {
 	defer r.wakeWaiters()
 	r.release()
 	if usage.UnpricedCalls > 0 {
-		billed := amountOf(usage)
-		p.known, p.held[cost] = usage, max(r.amount[cost]-billed[cost], 0)
-		if billed[tokens] == 0 {
-			p.held[tokens] = r.amount[tokens]
-		}
+		p.known, p.held = usage, stillHeld(r.amount, usage)
 		r.pending = p
 	}
 	for a := range r.account.chain() {
@@ -32,6 +29,23 @@ func (r *reservation) settle(usage model.Usage, p *pending) *BudgetError {
 		}
 	}
 	return r.checkBound(usage)
+}
+
+// stillHeld returns what stays of a reservation after a call that reported usage.
+func stillHeld(reserved amount, usage model.Usage) (held amount) {
+	if billed := amountOf(usage); usage.UnpricedCalls > 0 {
+		if held[cost] = max(reserved[cost]-billed[cost], 0); billed[tokens] == 0 {
+			held[tokens] = reserved[tokens]
+		}
+	}
+	return held
+}
+
+func (r *reservation) settleShares(resp *model.Response) (overrun *BudgetError) {
+	for _, s := range r.shares {
+		overrun = cmp.Or(overrun, s.settle(resp.Usage, resp.ID))
+	}
+	return overrun
 }
 
 func (r *reservation) checkBound(usage model.Usage) (first *BudgetError) {

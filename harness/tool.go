@@ -7,117 +7,213 @@ import (
 	"fmt"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
-// CallTool runs t through the gate: policy, approval, budget, the call, and its
-// evidence. A refusal is a [*DeniedError], and a panic of the tool a
+// CallTool runs t through the gate: journal, policy, approval, budget, the call,
+// and its evidence. A refusal is a [*DeniedError], and a panic of the tool a
 // [*run.PanicError].
 func CallTool(ctx context.Context, t tool.Tool, call tool.Call) (result tool.Result, err error) {
 	defer run.Recover(&err) // Spec is the tool's code too
-	spec := t.Spec()
-	scope, err := run.Begin(ctx, run.Tool, spec.Name, run.Options{})
-	if err != nil {
-		return tool.Result{}, err
+	c := toolCall{tool: t, spec: t.Spec(), call: call}
+	return c.run(ctx)
+}
+
+// toolCall is one call on its way through the gate.
+type toolCall struct {
+	tool tool.Tool
+	spec tool.Spec
+	call tool.Call
+	// own marks an effect of the application's code, which no policy governs.
+	own bool
+
+	scope     *run.Scope
+	slot      *journal.Slot // nil unless the run is durable
+	resources []string
+	key       *businessKey // nil unless the tool has one
+	// seen is what the run has been told of the call, for the journal.
+	seen journal.Outcome
+}
+
+func (c *toolCall) run(ctx context.Context) (result tool.Result, err error) {
+	if outer := journal.From(ctx); outer != nil {
+		if c.slot, err = outer.Call(ctx, c.spec.Name, journal.DigestOf(c.call.Arguments, c.own)); err != nil {
+			return result, err
+		}
 	}
-	defer scope.End(nil)
-	if !scope.Watched() {
-		return invoke(scope, t, &spec, call)
+	if c.scope, err = run.Begin(c.slot.Within(ctx), run.Tool, c.spec.Name, run.Options{}); err != nil {
+		return result, err
+	}
+	defer c.scope.End(nil)
+	if !c.scope.Watched() {
+		return c.invoke()
 	}
 
-	event := run.Event{Kind: run.ToolStarted, Name: spec.Name, Call: model.ToolCall{ID: call.ID, Name: spec.Name, Arguments: call.Arguments}}
-	if spec.Delegate != "" {
-		event.Targets = []string{spec.Delegate}
+	event := run.Event{Kind: run.ToolStarted, Name: c.spec.Name, Call: model.ToolCall{ID: c.call.ID, Name: c.spec.Name, Arguments: c.call.Arguments}}
+	if c.spec.Delegate != "" {
+		event.Targets = []string{c.spec.Delegate}
 	}
-	scope.Emit(event)
-	result, err = invoke(scope, t, &spec, call)
+	c.scope.Emit(event)
+	result, err = c.invoke()
 	event.Kind, event.Text, event.Status = run.ToolFinished, result.Text, StatusOf(ctx, err)
-	event.Usage, event.Err = scope.Bill().Total(), err
-	scope.Emit(event)
+	event.Usage, event.Err = c.scope.Bill().Total(), err
+	c.scope.Emit(event)
 	return result, err
 }
 
-func invoke(scope *run.Scope, t tool.Tool, spec *tool.Spec, call tool.Call) (result tool.Result, err error) {
-	resources, err := admitTool(scope, spec, &call)
-	if err == nil {
-		result, err = act(scope, t, spec, call, resources)
-		if late := accountOf(scope).overdue(scope); late != nil {
-			return tool.Result{}, late
-		}
-		if _, inner := err.(*DeniedError); inner { //nolint:errorlint // only a bare one would pass for a denial of this call
-			err = fmt.Errorf("a call within the tool: %w", err)
-		}
+func (c *toolCall) invoke() (result tool.Result, err error) {
+	if recorded, err := c.slot.Result(c.scope); err != nil {
+		return result, err
+	} else if recorded != nil {
+		return c.replay(recorded)
+	}
+	defer func() { c.key.unlock() }()
+
+	earlier, err := c.admit()
+	if earlier != nil {
+		result = *earlier
+	} else if err == nil {
+		result, err = c.act()
 	}
 	if err != nil {
 		// However the tool has wrapped or reworded a signal, it is no failure to
 		// tell a model of.
-		err = scope.Conclude(err)
+		err = c.conclude(err)
+	}
+	if lost := c.record(result, err); lost != nil {
+		return tool.Result{}, lost
+	}
+	if late := accountOf(c.scope).overdue(c.scope); late != nil {
+		return tool.Result{}, late
 	}
 	return result, err
 }
 
-func act(scope *run.Scope, t tool.Tool, spec *tool.Spec, call tool.Call, resources []string) (result tool.Result, err error) {
-	action := scope.Act(resources, spec.Does().Has(tool.Write))
-	defer func() { action.End(result.Evidence, !spec.Repeatable() && mayHaveActed(scope, err)) }()
-	defer run.Recover(&err)
-	return t.Call(scope, call)
+// conclude leaves alone a denial, which is an outcome even in a turn that is paused.
+func (c *toolCall) conclude(err error) error {
+	if c.seen.Denial != nil {
+		return err
+	}
+	return c.scope.Conclude(err)
 }
 
-// admitTool returns what the call touches, if it may be made.
-func admitTool(scope *run.Scope, spec *tool.Spec, call *tool.Call) (resources []string, err error) {
+// admit returns nil if the tool is to be called now. If the call has taken effect
+// before, it returns the result of that.
+func (c *toolCall) admit() (earlier *tool.Result, err error) {
 	defer run.Recover(&err)
-	if err := halted(scope); err != nil {
+	if err := halted(c.scope); err != nil {
 		return nil, err
 	}
-	r := rulesOf(scope)
-	g, err := r.grant(scope)
-	if err != nil {
-		return nil, deny(scope, *call, &DeniedError{Tool: spec.Name, Reason: "no policy could be obtained", Err: err})
+	g, refusal := c.consult()
+	// A call that may have taken effect cannot be reported as denied and not run.
+	if refusal != nil && !c.inDoubt() {
+		return nil, c.refuse(refusal)
 	}
-	effects := spec.Does()
-	if reason := g.refuseTool(spec.Name, effects); reason != "" {
-		return nil, deny(scope, *call, &DeniedError{Tool: spec.Name, Reason: reason})
-	}
-	if spec.Resources != nil {
-		if *call, err = spec.Parameters.Check(*call); err != nil {
-			return nil, fmt.Errorf("invalid arguments: %w", err)
+	for counted := false; ; counted = true {
+		if earlier, err = c.recollect(); earlier != nil || err != nil {
+			return earlier, err
 		}
-		if resources, err = spec.Resources(scope, *call); err != nil {
+		if refusal == nil && !counted {
+			if refusal = c.approve(g); refusal == nil {
+				refusal = c.proceed()
+			}
+		}
+		if refusal != nil {
+			return nil, c.refuse(refusal)
+		}
+		// A conflict is another run that has just claimed the business key.
+		if err = c.intend(); !errors.Is(err, run.ErrConflict) {
 			return nil, err
 		}
 	}
-	if r == nil {
-		return resources, nil
-	}
-	for _, resource := range resources {
-		if reason := g.refuseResource(resource, effects); reason != "" {
-			return nil, deny(scope, *call, &DeniedError{Tool: spec.Name, Reason: reason})
+}
+
+// consult finds what the call touches, and holds it to the policies.
+func (c *toolCall) consult() (g grant, err error) {
+	spec, effects := &c.spec, c.spec.Does()
+	if !c.own {
+		if g, err = rulesOf(c.scope).grant(c.scope); err != nil {
+			return nil, &DeniedError{Tool: spec.Name, Reason: "no policy could be obtained", Err: err}
 		}
 	}
-	denied := r.approve(scope, g, Approval{Tool: spec.Name, Arguments: call.Arguments, Effects: effects, Resources: resources})
-	if err := halted(scope); err != nil { // an approval can take long
-		return nil, err
+	if reason := g.refuseTool(spec.Name, effects); reason != "" {
+		return nil, &DeniedError{Tool: spec.Name, Reason: reason}
 	}
-	if denied != nil {
-		return nil, deny(scope, *call, denied)
+	if spec.Resources == nil && spec.Key == nil {
+		return g, nil
+	}
+	if !c.own {
+		if c.call, err = spec.Parameters.Check(c.call); err != nil {
+			return nil, fmt.Errorf("invalid arguments: %w", err)
+		}
+	}
+	if spec.Resources != nil {
+		if c.resources, err = spec.Resources(c.scope, c.call); err != nil {
+			return nil, err
+		}
+	}
+	for _, resource := range c.resources {
+		if reason := g.refuseResource(resource, effects); reason != "" {
+			return nil, &DeniedError{Tool: spec.Name, Reason: reason}
+		}
+	}
+	if spec.Key != nil {
+		err = c.lockKey()
+	}
+	return g, err
+}
+
+// proceed counts the call, unless the run has come to a halt meanwhile.
+func (c *toolCall) proceed() error {
+	if err := halted(c.scope); err != nil {
+		return err
+	}
+	if c.slot != nil {
+		if err := journal.Proceed(c.scope); err != nil {
+			return err
+		}
 	}
 	// An undo must be able to take back what the budget paid for.
-	if r.account == nil || scope.Undoing() {
-		return resources, nil
+	if r := rulesOf(c.scope); r != nil && r.account != nil && !c.scope.Undoing() {
+		return r.countToolCall(c.scope)
 	}
-	return resources, r.account.countToolCall(scope)
+	return nil
+}
+
+// refuse records a denial, unless the run ends anyway.
+func (c *toolCall) refuse(err error) error {
+	denied, ok := err.(*DeniedError) //nolint:errorlint // a wrapped one is not about this call
+	if !ok {
+		return err
+	}
+	if err := halted(c.scope); err != nil { // an approval can take long
+		return err
+	}
+	c.seen.Denial = &run.Denial{Path: c.scope.Path(), Tool: denied.Tool, Arguments: c.call.Arguments, Reason: denied.Reason}
+	c.scope.Deny(*c.seen.Denial)
+	return denied
+}
+
+func (c *toolCall) act() (result tool.Result, err error) {
+	c.seen.Ran, c.seen.Writes = true, c.spec.Does().Has(tool.Write)
+	action := c.scope.Act(c.resources, c.seen.Writes)
+	defer func() {
+		c.seen.Once = !c.spec.Repeatable() && c.key == nil && mayHaveActed(c.scope, err)
+		c.seen.Evidence = action.End(result.Evidence, c.seen.Once)
+		if _, inner := err.(*DeniedError); inner { //nolint:errorlint // only a bare one would pass for a denial of this call
+			err = fmt.Errorf("a call within the tool: %w", err)
+		}
+	}()
+	defer run.Recover(&err)
+	return c.tool.Call(c.withIdempotencyKey(), c.call)
 }
 
 // halted returns why no more work may begin in scope, or nil.
 func halted(scope *run.Scope) error {
 	return cmp.Or(scope.Signal(), accountOf(scope).overdue(scope), ctxerr.Of(scope))
-}
-
-func deny(scope *run.Scope, call tool.Call, denied *DeniedError) error {
-	scope.Deny(run.Denial{Tool: denied.Tool, Arguments: call.Arguments, Reason: denied.Reason})
-	return denied
 }
 
 // mayHaveActed takes a tool that returns an error of its own at its word. Of one

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -70,11 +71,19 @@ func (v Verifier) judge(ctx context.Context, claim Claim) (err error) {
 	}
 	defer func() { scope.End(err) }()
 	defer run.Recover(&err)
-	err = v.Verify(scope, claim)
-	if refusal, ok := errors.AsType[*VerificationError](err); ok && refusal.Verifier == "" {
-		return &VerificationError{v.Name, refusal.Reason}
-	} else if err != nil {
+	// A replay sees evidence that later writes have voided, so it keeps to the verdict.
+	refusal, err := journal.Memo(scope, "verdict", [2]string{v.Name, claim.Output}, func(ctx context.Context) (*string, error) {
+		err := v.Verify(ctx, claim)
+		if refusal, ok := errors.AsType[*VerificationError](err); ok && refusal.Verifier == "" {
+			return &refusal.Reason, nil
+		}
+		return nil, err
+	})
+	switch {
+	case err != nil:
 		return fmt.Errorf("verifier %q: %w", v.Name, err)
+	case refusal != nil:
+		return &VerificationError{v.Name, *refusal}
 	}
 	return nil
 }

@@ -34,8 +34,9 @@ func (s *Scope) Act(resources []string, writes bool) Action {
 }
 
 // End records the call with its evidence. If once is set, the call has done, or
-// may have done, what must not be done twice; see [Scope.Wrote].
-func (a Action) End(evidence []Evidence, once bool) {
+// may have done, what must not be done twice; see [Scope.Wrote]. It returns the
+// evidence as the run has it.
+func (a Action) End(evidence []Evidence, once bool) []Evidence {
 	s, r := a.scope, a.scope.env.run
 	if evidence = slices.Clone(evidence); len(evidence) > 0 {
 		where, now := s.Path(), time.Now()
@@ -62,6 +63,7 @@ func (a Action) End(evidence []Evidence, once bool) {
 			l.wrote = cmp.Or(l.wrote, s.name)
 		}
 	})
+	return evidence
 }
 
 // Wrote returns the first tool within s that did what must not be done twice, or "".

@@ -24,11 +24,12 @@ func (s *Scope) Restore(p *Past, until *Scope) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if until == nil {
+		resources := normal(p.Resources)
 		if p.Ran && p.Writes {
-			r.changes.note(p.Resources, 0)
+			r.changes.note(resources, 0)
 		}
 		for i := range p.Evidence {
-			p.Evidence[i].resources, p.Evidence[i].seen = p.Resources, r.changes.clock
+			p.Evidence[i].resources, p.Evidence[i].seen = resources, r.changes.clock
 		}
 	}
 	for ; s != nil && s != until; s = s.parent {

@@ -71,6 +71,7 @@ type state struct {
 
 	mu      sync.Mutex
 	changes changes
+	shared  map[any]any
 }
 
 // Options says how to begin a run.
@@ -229,6 +230,30 @@ func (s *Scope) appendPath(path []byte) []byte {
 		path = append(path, '/')
 	}
 	return append(path, s.name...)
+}
+
+// Tool returns the scope of the innermost tool call, or nil. It takes a nil s.
+func (s *Scope) Tool() *Scope {
+	for s != nil && s.kind != Tool {
+		s = s.parent
+	}
+	return s
+}
+
+// Shared returns the value that the run of s keeps under key, which create makes the
+// first time.
+func Shared[K comparable, V any](s *Scope, key K, create func() V) V {
+	r := s.env.run
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	value, ok := r.shared[key].(V)
+	if !ok {
+		if value = create(); r.shared == nil {
+			r.shared = map[any]any{}
+		}
+		r.shared[key] = value
+	}
+	return value
 }
 
 // Undoing reports whether s is a part of an undo.

@@ -67,15 +67,15 @@ func (e *IncompatibleError) Error() string {
 	return "the pipeline has changed since the run began: " + strings.Join(e.Changes, "; ")
 }
 
-// handedOver is the signal of [Host.HandOver].
-var handedOver = &SuspendedError{ErrStopped}
+// errHandedOver is the signal of [Host.HandOver].
+var errHandedOver = &SuspendedError{ErrStopped}
 
 // Holds reports whether err stops only the work that it comes up in, and lets the
 // work beside that go on: a pause does, and so does a hand-over.
 func Holds(err error) bool {
 	sig, _ := errors.AsType[Signal](err)
 	_, paused := sig.(*PausedError)
-	return paused || sig == Signal(handedOver)
+	return paused || sig == Signal(errHandedOver)
 }
 
 // Suspends reports whether err, which ended some work in ctx, leaves a durable run
@@ -96,7 +96,7 @@ func (s *Scope) Held() error {
 // HandedOver returns, and raises, a signal if the host is handing its runs over.
 func (s *Scope) HandedOver() error {
 	if host := s.env.host; host != nil && host.handingOver.Load() {
-		return Raise(s, handedOver)
+		return Raise(s, errHandedOver)
 	}
 	return nil
 }

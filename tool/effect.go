@@ -2,8 +2,12 @@ package tool
 
 import (
 	"context"
+	"encoding/json"
 	"reflect"
 	"strings"
+
+	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/run"
 )
 
 // Effects is a set of things that a tool does to the world. Combine them with |.
@@ -60,15 +64,49 @@ func Idempotent() Option { return func(s *Spec) { s.Idempotent = true } }
 // A resource is a name of your own, such as "orders/1042", whose parts nest by
 // their slashes. End it with "/**" for all that is below it.
 func Touches[In any](resources func(ctx context.Context, in In) ([]string, error)) Option {
+	return func(s *Spec) { s.Resources = typed(s, resources) }
+}
+
+// Keyed gives the tool a business key, such as the number of the order to refund. Of
+// all its calls with one key only the first takes effect, and the others get that
+// one's result, whatever their other arguments. A call that returns an error of its
+// own leaves the key free. Keys hold across all the runs of a store, and without a
+// store within one run. In is the tool's argument type.
+func Keyed[In any](key func(in In) string) Option {
 	return func(s *Spec) {
-		schema := s.Parameters
-		s.input = reflect.TypeFor[In]()
-		s.Resources = func(ctx context.Context, call Call) ([]string, error) {
-			call, err := schema.Check(call)
-			if err != nil {
-				return nil, err
-			}
-			return resources(ctx, *call.checked.input.(*In))
-		}
+		s.Key = typed(s, func(_ context.Context, in In) (string, error) { return key(in), nil })
 	}
+}
+
+// typed returns fn as a function of a call whose arguments are an In.
+func typed[In, Out any](s *Spec, fn func(context.Context, In) (Out, error)) func(context.Context, Call) (Out, error) {
+	s.inputs = append(s.inputs, reflect.TypeFor[In]())
+	schema := s.Parameters
+	return func(ctx context.Context, call Call) (none Out, err error) {
+		in := new(In)
+		if schema == nil {
+			err = json.Unmarshal([]byte(call.Arguments), in)
+		} else if call, err = schema.Check(call); err == nil {
+			in = call.checked.input.(*In)
+		}
+		if err != nil {
+			return none, err
+		}
+		return fn(ctx, *in)
+	}
+}
+
+// IdempotencyKey returns, within a tool, a key to pass on to a service that takes one.
+// It stays the same when a durable run makes the call again after a crash. A node that
+// is retried makes new calls with new keys, unless the tool is [Keyed]. Outside a run it
+// is empty.
+func IdempotencyKey(ctx context.Context) string {
+	scope := run.From(ctx).Tool()
+	if scope == nil {
+		return ""
+	}
+	if keyed, ok := ctx.Value(ctxkey.Idempotency{}).(ctxkey.Keyed); ok && keyed.Scope == context.Context(scope) {
+		return keyed.Key
+	}
+	return run.Shared(scope, scope, run.NewID)
 }

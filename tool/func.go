@@ -38,8 +38,10 @@ func newFunction[In, Out any](name, description string, schema *Schema, fn func(
 	for _, option := range options {
 		option(&f.spec)
 	}
-	if in := reflect.TypeFor[In](); f.spec.input != nil && f.spec.input != in {
-		f.spec.Parameters = &Schema{err: fmt.Errorf("the function of Touches takes %v, but the tool takes %v", f.spec.input, in)}
+	for _, input := range f.spec.inputs {
+		if in := reflect.TypeFor[In](); input != in {
+			f.spec.Parameters = &Schema{err: fmt.Errorf("the function of Touches or Keyed takes %v, but the tool takes %v", input, in)}
+		}
 	}
 	return f
 }

@@ -38,16 +38,18 @@ type Spec struct {
 	Parameters *Schema
 
 	// Effects says what the tool does. A node is not retried once a tool that
-	// writes has run in it, unless that tool is Idempotent.
+	// writes has run in it, unless that tool is Idempotent or has a Key.
 	Effects    Effects
 	Idempotent bool
 	// Resources returns the names of what a call touches, for a policy to allow
 	// or deny. Its arguments have been validated. See [Touches].
 	Resources func(ctx context.Context, call Call) ([]string, error)
-	// Delegate names the agent that the tool hands its work to, if it does.
+	// Key returns the business key of a call. See [Keyed].
+	Key func(ctx context.Context, call Call) (string, error)
+	// Delegate names the agent or pipeline that the tool hands its work to, if it does.
 	Delegate string
 
-	input reflect.Type // that Resources expects, if it is from Touches
+	inputs []reflect.Type // that the functions of Touches and Keyed take
 }
 
 var validName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)

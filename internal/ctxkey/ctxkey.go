@@ -2,6 +2,8 @@
 // internal so that code inside a run cannot swap the run's gate for its own.
 package ctxkey
 
+import "context"
+
 // Gate finds the model.Gate that admits and counts model calls.
 type Gate struct{}
 
@@ -11,3 +13,12 @@ type Guard struct{}
 
 // Journal finds the innermost slot of a durable run's journal.
 type Journal struct{}
+
+// Idempotency finds the [Keyed] of the innermost tool call that has one.
+type Idempotency struct{}
+
+// Keyed is the idempotency key of the tool call whose scope that is.
+type Keyed struct {
+	Scope context.Context
+	Key   string
+}

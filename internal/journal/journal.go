@@ -64,14 +64,15 @@ func Load(entries []run.Entry) (*Journal, error) {
 func (j *Journal) Slot(key string) *Slot { return j.slots[key] }
 
 // Create stores the run, with its rules and what has been noted so far.
-func (j *Journal) Create(pipeline string, ttl time.Duration) error {
+func (j *Journal) Create(pipeline string, ttl time.Duration) (err error) {
 	var rules Rules
 	if g := guardOf(j.scope); g != nil {
-		rules = g.Snapshot(j.scope)
+		if rules, err = g.Snapshot(j.scope, j.Store); err != nil {
+			return err
+		}
 	}
 	j.Root.Note(KindSession, rules)
 	info := &run.Info{ID: j.RunID, Pipeline: pipeline, Subject: rules.Subject, Progress: run.Progress{Status: run.Running}}
-	var err error
 	j.lease, err = Acquire(j.scope, j.Store, j.RunID, ttl, 0, run.Batch{Create: info, Entries: j.take()}, j.lost)
 	return err
 }

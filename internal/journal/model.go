@@ -27,8 +27,21 @@ func (c *Conversation) Digest(req model.Request) Digest {
 	return DigestOf(c.messages.Sum(), req)
 }
 
-// Complete answers a model call from the journal, or else makes and records it.
-func (s *Slot) Complete(ctx context.Context, request Digest, call func(context.Context) (model.Response, error)) (resp model.Response, replayed bool, err error) {
+type digestKey struct{}
+
+type digested struct {
+	req    *model.Request
+	digest Digest
+}
+
+// Identify returns the context in which req, as it is sent, stands in the journal for
+// logical, as its caller meant it.
+func (c *Conversation) Identify(ctx context.Context, req *model.Request, logical model.Request) context.Context {
+	return context.WithValue(ctx, digestKey{}, digested{req, c.Digest(logical)})
+}
+
+// complete answers a model call from the journal, or else makes and records it.
+func (s *Slot) complete(ctx context.Context, request Digest, call func(context.Context) (model.Response, error)) (resp model.Response, replayed bool, err error) {
 	if s, err = s.Call(ctx, "model", request); err != nil {
 		return resp, false, err
 	}
@@ -61,7 +74,10 @@ func (s *Slot) Replay(ctx context.Context, req *model.Request, call func(context
 		resp, err := call(ctx)
 		return resp, false, err
 	}
-	return s.Complete(ctx, new(Conversation).Digest(*req), call)
+	if known, ok := ctx.Value(digestKey{}).(digested); ok && known.req == req {
+		return s.complete(ctx, known.digest, call)
+	}
+	return s.complete(ctx, new(Conversation).Digest(*req), call)
 }
 
 // reserver is an attempt that a budget has admitted.

@@ -19,7 +19,7 @@ type Rules struct {
 
 // guard is the harness's part in durable runs.
 type guard interface {
-	Snapshot(ctx context.Context) Rules
+	Snapshot(ctx context.Context, store run.Store) (Rules, error)
 	// Recall charges replayed calls to the budgets that were set inside the run.
 	Recall(calls []*Call)
 }

@@ -1,10 +1,10 @@
 package journal
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
-	"encoding/json"
 	"hash"
 	"iter"
 	"net/url"
@@ -251,7 +251,9 @@ func (h *Hasher) Add(value any) {
 	if h.hash == nil {
 		h.hash = sha256.New()
 	}
-	_ = json.NewEncoder(h.hash).Encode(value)
+	text, _ := Marshal(value)
+	// A stray byte comes back from the journal as the character that stands for it.
+	h.hash.Write(append(bytes.ReplaceAll(text, []byte(`\ufffd`), []byte("\ufffd")), '\n'))
 }
 
 // Sum returns the digest of what has been added so far.

@@ -18,6 +18,7 @@ const (
 	plainForm   form = iota // they may be absent
 	strictForm              // they may be null
 	lenientForm             // they may be either, and a nil slice or map may be null
+	bareForm                // as lenientForm, and a root that is no object is not wrapped
 )
 
 // generator writes one form of the schema of one type. It inlines everything
@@ -35,11 +36,11 @@ type generator struct {
 
 // generate returns nil for a strict form that the type does not have.
 func generate(t reflect.Type, f form) (doc json.RawMessage, wrapped bool, err error) {
-	g := &generator{form: f}
+	g := &generator{form: min(f, lenientForm)}
 	t = deref(t)
 	g.value(t, t.Name()) // finds the cycles, so that each is written only once below
 	root := g.inline(t, t.Name())
-	if wrapped = root.Type != "object"; wrapped {
+	if wrapped = root.Type != "object"; wrapped && f != bareForm {
 		value := root
 		root = closedObject()
 		root.Properties.Set("value", value)

@@ -22,6 +22,8 @@ type Typed[T any] struct {
 	// and the optional ones are nullable. It is nil for a type that has no such
 	// form, such as a map.
 	Strict json.RawMessage
+	// Bare is for people: it takes whatever a T marshals to, with no wrapping.
+	Bare json.RawMessage
 
 	validator *Validator // takes what either form allows
 	wrapped   bool
@@ -48,7 +50,7 @@ func build[T any]() (typed *Typed[T], err error) {
 	}()
 	typed = &Typed[T]{}
 	var lenient json.RawMessage
-	for f, doc := range []*json.RawMessage{plainForm: &typed.JSON, strictForm: &typed.Strict, lenientForm: &lenient} {
+	for f, doc := range []*json.RawMessage{plainForm: &typed.JSON, strictForm: &typed.Strict, lenientForm: &lenient, bareForm: &typed.Bare} {
 		if *doc, typed.wrapped, err = generate(t, form(f)); err != nil {
 			return nil, fmt.Errorf("type %v has no JSON Schema: %w", t, err)
 		}
@@ -85,6 +87,15 @@ func (t *Typed[T]) Decode(text string) (*T, string, error) {
 		return nil, "", errors.New(shorten(err.Error()))
 	}
 	return value, text, nil
+}
+
+// DecodeBare is Decode for text that is not wrapped.
+func (t *Typed[T]) DecodeBare(text string) (*T, error) {
+	if t.wrapped {
+		text = `{"value":` + text + `}`
+	}
+	value, _, err := t.Decode(text)
+	return value, err
 }
 
 func unmarshal[T any](text string) (*T, error) {

@@ -1,0 +1,95 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/agentmesh/agentmesh/run"
+)
+
+// NamedBudget is a budget that is kept in a store, and so is shared by every run and
+// process that names it, such as a tenant's for a month. The store holds what has been
+// spent, and each user brings the limits.
+type NamedBudget struct {
+	Store  run.Store `json:"-"`
+	Name   string    `json:"name"`
+	Period Period    `json:"period,omitempty"`
+	// Budget's limits of cost, tokens and calls are shared. Those of duration and
+	// depth are as for [WithBudget].
+	Budget
+}
+
+// Period is how often a [NamedBudget] starts anew, by the calendar in UTC.
+type Period string
+
+// The periods.
+const (
+	Forever Period = ""
+	Hourly  Period = "hour"
+	Daily   Period = "day"
+	Monthly Period = "month"
+)
+
+var periodLayouts = map[Period]string{Forever: "", Hourly: "2006-01-02T15", Daily: "2006-01-02", Monthly: "2006-01"}
+
+// WithNamedBudget is [WithBudget] for a budget in a store. Each call is reserved there
+// before it is made, so the limit holds across processes and crashes. Named twice, a
+// budget counts each call once, under the lower limits.
+func WithNamedBudget(ctx context.Context, b NamedBudget) context.Context {
+	ctx = WithBudget(ctx, Budget{MaxDuration: b.MaxDuration, MaxDepth: b.MaxDepth})
+	return with(ctx, func(r *rules) {
+		// The account is new, and bounds the calls that the store is to reserve.
+		r.account.anyCapped[cost] = r.account.anyCapped[cost] || b.MaxCost.IsSet()
+		r.account.anyCapped[tokens] = r.account.anyCapped[tokens] || b.MaxTokens != 0
+		r.shared = slices.Clone(r.shared)
+		for i, other := range r.shared {
+			if other.Store == b.Store && other.Name == b.Name && other.Period == b.Period {
+				r.shared[i].Budget = other.narrow(b.Budget)
+				return
+			}
+		}
+		r.shared = append(r.shared, b)
+	})
+}
+
+// Spent returns the state of the budget in the current period.
+func (b NamedBudget) Spent(ctx context.Context) (spent Spending, err error) {
+	key, err := b.key()
+	if err == nil {
+		err = b.update(ctx, key, func(state *balance) bool {
+			spent = state.account(b.Budget).spending()
+			return false
+		})
+	}
+	return spent, err
+}
+
+// key names the document of the current period.
+func (b NamedBudget) key() (string, error) {
+	layout, known := periodLayouts[b.Period]
+	if b.Store == nil || b.Name == "" || !known {
+		return "", errors.New("a named budget needs a Store, a Name and one of the known periods")
+	}
+	return b.Name + "@" + time.Now().UTC().Format(layout), nil
+}
+
+// narrow returns the lower of each limit.
+func (b Budget) narrow(other Budget) Budget {
+	b.MaxModelCalls, b.MaxToolCalls = lower(b.MaxModelCalls, other.MaxModelCalls), lower(b.MaxToolCalls, other.MaxToolCalls)
+	b.MaxTokens, b.MaxDepth = lower(b.MaxTokens, other.MaxTokens), lower(b.MaxDepth, other.MaxDepth)
+	b.MaxDuration = lower(b.MaxDuration, other.MaxDuration)
+	if !b.MaxCost.IsSet() || other.MaxCost.IsSet() && other.MaxCost.Cmp(b.MaxCost) < 0 {
+		b.MaxCost = other.MaxCost
+	}
+	return b
+}
+
+// lower takes zero for no limit.
+func lower[N int | time.Duration](a, b N) N {
+	if a == 0 || b != 0 && b < a {
+		return b
+	}
+	return a
+}
