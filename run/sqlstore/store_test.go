@@ -57,7 +57,7 @@ func TestMigration(t *testing.T) {
 		require.NoError(t, open(t, dsn).Commit(t.Context(), starting("r")))
 		current := migrations
 		defer func() { migrations = current }()
-		migrations = append(current[:1:1], `UPDATE agentmesh_runs SET created = 7`)
+		migrations = []string{current[0], `UPDATE agentmesh_runs SET created = 7`}
 		info, err := open(t, dsn).Run(t.Context(), "r")
 		require.NoError(t, err)
 		require.Equal(t, timeOf(7), info.Created)

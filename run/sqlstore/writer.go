@@ -4,8 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
+	"time"
+
+	sqlite3 "modernc.org/sqlite/lib"
 )
 
 // maxGroup bounds the writes in one transaction, and so how long it keeps other
@@ -23,7 +27,7 @@ type groupWriter struct {
 
 	// requests has no buffer, so a write that was not received can be given up.
 	requests chan request
-	closing  <-chan struct{}
+	closing  chan struct{}
 	shut     func() error
 }
 
@@ -48,11 +52,14 @@ func startWriter(ctx context.Context, db *sql.DB) (*groupWriter, error) {
 	if err != nil {
 		return nil, err
 	}
-	open, stop := context.WithCancel(context.Background())
-	w := &groupWriter{db: db, conn: conn, prepared: map[string]*sql.Stmt{}, requests: make(chan request), closing: open.Done()}
+	// See begin.
+	if _, err := conn.ExecContext(ctx, `PRAGMA busy_timeout = 1`); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	w := &groupWriter{db: db, conn: conn, prepared: map[string]*sql.Stmt{}, requests: make(chan request), closing: make(chan struct{})}
 	stopped := make(chan error, 1)
-	go func() { stopped <- w.serve(open) }()
-	w.shut = sync.OnceValue(func() error { stop(); return <-stopped })
+	go func() { stopped <- w.serve() }()
+	w.shut = sync.OnceValue(func() error { close(w.closing); return <-stopped })
 	return w, nil
 }
 
@@ -95,11 +102,11 @@ func detach(steps []step) {
 	}
 }
 
-func (w *groupWriter) serve(open context.Context) error {
+func (w *groupWriter) serve() error {
 	for {
 		select {
 		case first := <-w.requests:
-			w.transact(open, first)
+			w.transact(first)
 		case <-w.closing:
 			var err error
 			for _, statement := range w.prepared {
@@ -111,13 +118,8 @@ func (w *groupWriter) serve(open context.Context) error {
 }
 
 // transact commits first and the writes that are waiting, and answers them.
-func (w *groupWriter) transact(open context.Context, first request) {
-	// Only the wait for another process is cut short by closing.
-	if _, err := w.exec(open, `BEGIN IMMEDIATE`); err != nil {
-		if open.Err() != nil {
-			err = errClosed
-		}
-		w.rollback()
+func (w *groupWriter) transact(first request) {
+	if err := w.begin(); err != nil {
 		first.outcome <- err
 		return
 	}
@@ -133,7 +135,7 @@ func (w *groupWriter) transact(open context.Context, first request) {
 		}
 	}
 	if failure != nil {
-		w.rollback()
+		_ = w.do(`ROLLBACK`) // fails only if SQLite has already done it
 	}
 	for i, r := range group {
 		// A refusal may rest on an earlier write of the group, and falls with it.
@@ -141,6 +143,26 @@ func (w *groupWriter) transact(open context.Context, first request) {
 			outcomes[i] = failure
 		}
 		r.outcome <- outcomes[i]
+	}
+}
+
+// begin takes the file's lock, trying each millisecond. SQLite's own waiting slows
+// to ten tries a second, which can miss the gaps between a busy process's
+// transactions for long enough to cost a lease.
+func (w *groupWriter) begin() error {
+	for start := time.Now(); ; {
+		err := w.do(`BEGIN IMMEDIATE`)
+		if sqliteCode(err)&0xff != sqlite3.SQLITE_BUSY {
+			return err
+		}
+		select {
+		case <-w.closing:
+			return errClosed
+		default:
+		}
+		if time.Since(start) > busyTimeout {
+			return fmt.Errorf("another process has held the file for %v: %w", busyTimeout, err)
+		}
 	}
 }
 
@@ -173,9 +195,6 @@ func (w *groupWriter) attempt(steps []step, shared bool) (outcome, failure error
 	}
 	return outcome, w.do(`RELEASE write`)
 }
-
-// rollback fails only if there is no transaction left to roll back.
-func (w *groupWriter) rollback() { _ = w.do(`ROLLBACK`) }
 
 func (w *groupWriter) do(statement string) error {
 	_, err := w.exec(context.Background(), statement)

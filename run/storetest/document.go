@@ -2,12 +2,15 @@ package storetest
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/agentmesh/agentmesh/run"
 )
 
 func (s suite) testVersions() {
-	deletion := func(version int64) run.Batch { return writing(run.Document{Space: "space", Key: "k", Version: version}) }
+	deletion := func(version int64) run.Batch {
+		return writing(run.Document{Space: "space", Key: "k", Version: version})
+	}
 	s.noDocument("k")
 	s.ErrorIs(s.try(writing(document("k", 2, "v"))), run.ErrConflict)
 	s.ErrorIs(s.try(deletion(2)), run.ErrConflict)
@@ -43,8 +46,8 @@ func (s suite) testDocuments() {
 	s.commit(adding(newRun("r", run.Paused)))
 	// No language sorts them like this, nor does UTF-16.
 	keys := []string{"", "10", "9", "B", "_", "a", "a b", "ab", "é", "\uffee", "🙂"}
-	for i := len(keys) - 1; i >= 0; i-- {
-		doc := document(keys[i], 1, "v")
+	for i, key := range slices.Backward(keys) {
+		doc := document(key, 1, "v")
 		doc.Open = i%2 == 1
 		if i%3 == 0 {
 			doc.RunID = "r"
