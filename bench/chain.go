@@ -56,6 +56,8 @@ func meshChain(names []string, options ...mesh.Option) (*mesh.Pipeline[int], err
 	return g.Compile("chain", options...)
 }
 
+// einoChain keeps the default trigger mode. AllPredecessor is slower, here and in
+// a fork.
 func einoChain(ctx context.Context, names []string) (compose.Runnable[int, int], error) {
 	g := compose.NewGraph[int, int]()
 	last := compose.START

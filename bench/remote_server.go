@@ -57,10 +57,12 @@ func (t transcript) reply(request []byte) ([]byte, error) {
 // skipPast moves text past each of parts in turn, and reports whether it could.
 func skipPast(text *[]byte, parts ...[]byte) bool {
 	for _, part := range parts {
-		var found bool
-		if _, *text, found = bytes.Cut(*text, part); !found {
+		// A search for a long string hashes every byte; one for its start does not.
+		at := bytes.Index(*text, part[:min(len(part), 16)])
+		if at < 0 || !bytes.HasPrefix((*text)[at:], part) {
 			return false
 		}
+		*text = (*text)[at+len(part):]
 	}
 	return true
 }
