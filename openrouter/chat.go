@@ -8,8 +8,6 @@ import (
 	"iter"
 	"net/http"
 
-	"github.com/tmaxmax/go-sse"
-
 	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/wirejson"
@@ -116,7 +114,7 @@ func (c *Client) exchange(ctx context.Context, req *model.Request, a *answer) er
 	if err := ctxerr.Of(ctx); err != nil {
 		return fmt.Errorf("%s: %w", service, err)
 	}
-	body, err := encodeRequest(req, a.listener != nil)
+	body, err := encodeRequest(ctx, req, a.listener != nil)
 	if err != nil {
 		return failure(model.ErrInvalidRequest, "%v", err)
 	}
@@ -160,11 +158,11 @@ func readWhole(r *reply, a *answer) error {
 func readEvents(r *reply, a *answer) error {
 	var chunk completion
 	var failed error
-	for event, err := range sse.Read(&wholeEvents{Reader: r}, &sse.ReadConfig{MaxEventSize: r.cfg.MaxResponseBytes}) {
+	for data, err := range events(r, r.cfg.MaxResponseBytes) {
 		if err != nil {
 			return cmp.Or(failed, r.explain(err, model.ErrTruncated))
 		}
-		switch event.Data {
+		switch data {
 		case "":
 			continue
 		case "[DONE]":
@@ -172,8 +170,8 @@ func readEvents(r *reply, a *answer) error {
 			return failed
 		}
 		chunk.reset()
-		if err := wirejson.UnmarshalString(event.Data, &chunk); err != nil {
-			return cmp.Or[error](failed, malformed(err, event.Data))
+		if err := wirejson.UnmarshalString(data, &chunk); err != nil {
+			return cmp.Or[error](failed, malformed(err, data))
 		}
 		if failed != nil {
 			a.addUsage(chunk.Usage)

@@ -58,34 +58,22 @@ type wireAudio struct {
 	Format string `json:"format"`
 }
 
-// conversation is the messages of a request, as they go on the wire.
+// conversation turns the messages of a request into those for the wire.
 type conversation struct {
 	messages  []wireMessage
 	reasoning sentReasoning
 }
 
-func encodeMessages(messages []model.Message) ([]wireMessage, error) {
-	c := conversation{make([]wireMessage, 0, len(messages)), sentReasoning{}}
-	for i, m := range messages {
-		var err error
-		switch m.Role {
-		case model.RoleSystem, model.RoleDeveloper, model.RoleUser:
-			err = c.addInput(m)
-		case model.RoleAssistant:
-			err = c.addAssistant(m)
-		case model.RoleTool:
-			err = c.addResults(m)
-		default:
-			err = fmt.Errorf("the role %q is unknown", m.Role)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("message %d: %w", i, err)
-		}
+func (c *conversation) add(m model.Message) error {
+	switch m.Role {
+	case model.RoleSystem, model.RoleDeveloper, model.RoleUser:
+		return c.addInput(m)
+	case model.RoleAssistant:
+		return c.addAssistant(m)
+	case model.RoleTool:
+		return c.addResults(m)
 	}
-	if len(c.messages) == 0 {
-		return nil, errors.New("the request has no messages")
-	}
-	return c.messages, nil
+	return fmt.Errorf("the role %q is unknown", m.Role)
 }
 
 func (c *conversation) addInput(m model.Message) error {
@@ -112,6 +100,9 @@ func (c *conversation) addAssistant(m model.Message) error {
 		case model.Reasoning:
 			if p.Details == "" {
 				continue
+			}
+			if c.reasoning == nil {
+				c.reasoning = sentReasoning{}
 			}
 			entries, err := c.reasoning.admit(p.Details)
 			if err != nil {

@@ -112,37 +112,3 @@ func (r *reply) explain(err error, kind model.ErrorKind) error {
 	e.Err, e.Retryable = err, !wrongPeer(err)
 	return e
 }
-
-// wholeEvents reads on until it has an event's end or p is full. The event
-// parser scans an event anew after each read, which would otherwise take
-// quadratic time for one that holds a whole image.
-type wholeEvents struct {
-	io.Reader
-	last   byte
-	breaks int // line breaks since the last other byte
-}
-
-func (w *wholeEvents) Read(p []byte) (total int, err error) {
-	for ended := false; !ended && total < len(p) && err == nil; {
-		var n int
-		n, err = w.Reader.Read(p[total:])
-		ended = w.endsEvent(p[total : total+n])
-		total += n
-	}
-	return total, err
-}
-
-func (w *wholeEvents) endsEvent(fresh []byte) (ended bool) {
-	last, breaks := w.last, w.breaks
-	for _, b := range fresh {
-		if b != '\r' && b != '\n' {
-			breaks = 0
-		} else if b == '\r' || last != '\r' {
-			breaks++
-			ended = ended || breaks == 2
-		}
-		last = b
-	}
-	w.last, w.breaks = last, breaks
-	return ended
-}

@@ -1,7 +1,9 @@
 package openrouter
 
 import (
+	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,10 +26,10 @@ const (
 
 var noParameters = json.RawMessage(`{"type":"object","properties":{}}`)
 
+// wireRequest is all of a request but its messages.
 type wireRequest struct {
-	Model     string        `json:"model"`
-	Fallbacks []string      `json:"models,omitempty"`
-	Messages  []wireMessage `json:"messages"`
+	Model     string   `json:"model"`
+	Fallbacks []string `json:"models,omitempty"`
 
 	Tools             []wireTool                           `json:"tools,omitempty"`
 	ToolChoice        any                                  `json:"tool_choice,omitempty"` // a word or an object
@@ -85,7 +87,7 @@ func encodeCache(lifetime model.Cache) *cacheControl {
 	return &cacheControl{"ephemeral", lifetime}
 }
 
-func encodeRequest(req *model.Request, stream bool) ([]byte, error) {
+func encodeRequest(ctx context.Context, req *model.Request, stream bool) ([]byte, error) {
 	if err := checkRequest(req); err != nil {
 		return nil, err
 	}
@@ -99,8 +101,10 @@ func encodeRequest(req *model.Request, stream bool) ([]byte, error) {
 	if stream {
 		w.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
 	}
-	var err error
-	if w.Messages, err = encodeMessages(req.Messages); err != nil {
+	t, giveBack := borrowTranscript(ctx)
+	defer giveBack()
+	messages, err := t.encode(req.Messages)
+	if err != nil {
 		return nil, err
 	}
 	if err := errors.Join(w.addTools(req), w.addPlugins(req.Plugins)); err != nil {
@@ -110,7 +114,10 @@ func encodeRequest(req *model.Request, stream bool) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the request cannot be written as JSON: %w", err)
 	}
-	return addExtra(body, req.Extra)
+	if body, err = addExtra(body, req.Extra); err != nil {
+		return nil, err
+	}
+	return bytes.Join([][]byte{body[:len(body)-1], []byte(`,"messages":[`), messages, []byte("]}")}, nil), nil
 }
 
 func checkRequest(req *model.Request) error {
@@ -204,7 +211,7 @@ func (w *wireRequest) addPlugins(plugins []model.Plugin) error {
 // ownKeys are closed to Extra, through which a task could otherwise lift a
 // privacy setting or an output limit.
 var ownKeys = func() []string {
-	keys := []string{"max_completion_tokens"}
+	keys := []string{"messages", "max_completion_tokens"}
 	for field := range reflect.TypeFor[wireRequest]().Fields() {
 		key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
 		keys = append(keys, key)

@@ -28,14 +28,16 @@ var (
 // times to the millisecond at least, and judges leases by a clock of its own.
 type Store interface {
 	// Commit writes all of b or, with an error, none of it. When it returns nil,
-	// the batch survives a crash.
+	// the batch survives a crash. Where a store cannot tell whether it was written,
+	// as after a lost connection, its error says so.
 	Commit(ctx context.Context, b Batch) error
 
 	// Run returns one run, or [ErrNotFound].
 	Run(ctx context.Context, id string) (Info, error)
 	// Runs lists runs, the newest first and of those the highest id.
 	Runs(ctx context.Context, f Filter) ([]Info, error)
-	// Entries returns a run's journal in the order in which it was committed.
+	// Entries returns a run's journal in the order in which it was committed. That of
+	// a run which is not stored is empty.
 	Entries(ctx context.Context, runID string) ([]Entry, error)
 
 	// Document returns one document, or [ErrNotFound].
@@ -47,7 +49,8 @@ type Store interface {
 	// [ErrNotFound], or with [ErrBusy] while a lease on the run lasts. A lease that
 	// has run out is lost.
 	Delete(ctx context.Context, runID string) error
-	// Prune deletes the runs that ended before a time, and returns how many.
+	// Prune deletes the runs that ended before a time, by [Info.Updated], and returns
+	// how many.
 	Prune(ctx context.Context, endedBefore time.Time) (int, error)
 }
 
@@ -144,7 +147,9 @@ type DocumentFilter struct {
 }
 
 // Lease is the right to commit to a run, or to a part of it. It lasts for its TTL
-// after each commit, and beyond that until somebody else acquires it.
+// after each commit, and beyond that until somebody else acquires it. Leases on
+// different paths are independent, and one that lasts keeps its run from being
+// deleted, pruned or due.
 type Lease struct {
 	// RunID need not name a stored run. Path is empty for the whole run.
 	RunID, Path string
@@ -158,14 +163,14 @@ type Batch struct {
 	// Lease fences the batch: unless it is held, the commit fails with
 	// [ErrLeaseLost]. A batch with nothing but documents needs none.
 	Lease Lease
-	// Acquire takes the lease first, or fails with [ErrBusy]. Release gives it up
-	// afterwards.
+	// Acquire takes the lease first, or fails with [ErrBusy] if it lasts under another
+	// token. Release gives it up afterwards.
 	Acquire, Release bool
 
 	// Create adds the lease's run, or fails with [ErrExists], also if it is busy.
 	Create *Info
-	// Progress changes the lease's run, or fails with [ErrNotFound]. Entries are
-	// added to its journal.
+	// Progress changes the lease's run, and Entries are added to its journal, or the
+	// commit fails with [ErrNotFound]. A status that is none of the known is refused.
 	Progress *Progress
 	Entries  []Entry
 	// Documents are written, or the commit fails with [ErrConflict].

@@ -2,7 +2,10 @@
 // internal so that code inside a run cannot swap the run's gate for its own.
 package ctxkey
 
-import "context"
+import (
+	"context"
+	"sync"
+)
 
 // Gate finds the model.Gate that admits and counts model calls.
 type Gate struct{}
@@ -21,4 +24,24 @@ type Idempotency struct{}
 type Keyed struct {
 	Scope context.Context
 	Key   string
+}
+
+// Scratch finds the [Keep] of the agent that is calling a model.
+type Scratch struct{}
+
+// Keep is where an adapter keeps something from one turn of an agent to the next.
+type Keep struct {
+	mu    sync.Mutex
+	value any
+}
+
+// Swap stores value and returns what was there. A nil Keep keeps nothing.
+func (k *Keep) Swap(value any) (was any) {
+	if k == nil {
+		return nil
+	}
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	was, k.value = k.value, value
+	return was
 }

@@ -79,7 +79,7 @@ func (w *walker) copy(s *shape, dst, src reflect.Value) {
 	case reflect.Struct:
 		w.copyFields(s, dst, src)
 	case reflect.Array:
-		w.copyElements(s.elem, dst, src)
+		w.copyElements(s.elem, dst, 0, src, 0)
 	case reflect.Slice:
 		dst.SetZero()
 		w.extend(s, dst, src)
@@ -114,18 +114,19 @@ func (w *walker) extend(s *shape, dst, src reflect.Value) {
 	}
 	dst.Grow(n)
 	dst.SetLen(had + n)
-	if had == 0 && s.elem.flat {
-		reflect.Copy(dst, src)
+	w.copyElements(s.elem, dst, had, src, 0)
+}
+
+// copyElements copies the elements of src from an index on to those of dst from another.
+func (w *walker) copyElements(elem *shape, dst reflect.Value, to int, src reflect.Value, from int) {
+	const few = 8 // for which slicing costs more than it saves
+	n := src.Len() - from
+	if elem.flat && n > few {
+		reflect.Copy(dst.Slice(to, to+n), src.Slice(from, from+n))
 		return
 	}
 	for i := range n {
-		w.copy(s.elem, dst.Index(had+i), src.Index(i))
-	}
-}
-
-func (w *walker) copyElements(elem *shape, dst, src reflect.Value) {
-	for i := range src.Len() {
-		w.copy(elem, dst.Index(i), src.Index(i))
+		w.copy(elem, dst.Index(to+i), src.Index(from+i))
 	}
 }
 

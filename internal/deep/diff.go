@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agentmesh/agentmesh/internal/money"
 )
@@ -61,7 +62,11 @@ func place(path []step) string {
 // Diff returns the changes that make *before into *after.
 func (t Type[T]) Diff(before, after *T) (changes []Change, err error) {
 	defer catch(&err)
-	d := differ{path: make([]step, 0, 2)}
+	d := differs.Get().(*differ)
+	defer func() {
+		*d = differ{path: d.path[:0]}
+		differs.Put(d)
+	}()
 	for d.aliases = &d.seen; ; d.changes, d.compared = nil, nil {
 		known := len(d.seen.parted)
 		d.diff(t.shape, reflect.ValueOf(before).Elem(), reflect.ValueOf(after).Elem(), byKind)
@@ -70,6 +75,8 @@ func (t Type[T]) Diff(before, after *T) (changes []Change, err error) {
 		}
 	}
 }
+
+var differs = sync.Pool{New: func() any { return new(differ) }}
 
 type differ struct {
 	walker
@@ -98,9 +105,6 @@ func (d *differ) within(to step, s *shape, before, after reflect.Value, r rule) 
 }
 
 func (d *differ) diff(s *shape, before, after reflect.Value, r rule) {
-	// The state itself has fields even if it exports none.
-	isRoot := s.kind == reflect.Struct && s.typ != usdType && !slices.Contains(immutable, s.typ) &&
-		(len(d.path) == 0 || len(d.path) == 1 && d.path[0] == inward)
 	switch {
 	case identical(s, before, after):
 	case r == shared:
@@ -109,9 +113,15 @@ func (d *differ) diff(s *shape, before, after reflect.Value, r rule) {
 		d.noteIncrease(before, after)
 	case r == replace:
 		d.setIfChanged(opReplace, s, before, after)
-	case s.whole && !isRoot || !d.diffInside(s, before, after, r):
+	case s.whole && !d.atRoot(s) || !d.diffInside(s, before, after, r):
 		d.setIfChanged(opSet, s, before, after)
 	}
+}
+
+// atRoot reports whether s is the state itself, which has fields even if it exports none.
+func (d *differ) atRoot(s *shape) bool {
+	return s.kind == reflect.Struct && (len(d.path) == 0 || len(d.path) == 1 && d.path[0] == inward) &&
+		s.typ != usdType && !slices.Contains(immutable, s.typ)
 }
 
 func (d *differ) setIfChanged(o op, s *shape, before, after reflect.Value) {
@@ -128,7 +138,9 @@ func (d *differ) diffInside(s *shape, before, after reflect.Value, r rule) bool 
 	case reflect.Struct:
 		for i := range s.fields {
 			f := &s.fields[i]
-			d.within(step{name: f.name, index: i}, f.shape, f.of(before), f.of(after), cmp.Or(f.rule, r))
+			if old, now := f.of(before), f.of(after); !identical(f.shape, old, now) {
+				d.within(step{name: f.name, index: i}, f.shape, old, now, cmp.Or(f.rule, r))
+			}
 		}
 	case reflect.Array:
 		for i := range after.Len() {
@@ -165,8 +177,8 @@ func (d *differ) diffSlice(s *shape, before, after reflect.Value) bool {
 		return false
 	}
 	if n := before.Len(); after.Len() > n || before.IsNil() {
-		added := reflect.New(s.typ).Elem()
-		d.extend(s, added, after.Slice(n, after.Len()))
+		added := reflect.MakeSlice(s.typ, after.Len()-n, after.Len()-n)
+		d.copyElements(s.elem, added, 0, after, n)
 		d.note(Change{op: opAppend, value: added})
 	}
 	return true

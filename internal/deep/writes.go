@@ -7,6 +7,9 @@ type Writes[W comparable] struct {
 	// came before it, so there is at most one of those.
 	by     [ops][]W
 	inside map[step]*Writes[W]
+	// latest is the place inside that was last written to, which is often the next.
+	latest *Writes[W]
+	step   step
 }
 
 // Conflict is a place that two writers changed.
@@ -36,23 +39,30 @@ func (t *Writes[W]) add(writer W, c *Change, knew func(W) bool) (other W, depth 
 		if other, found := stranger(t.by[opSet], knew); found {
 			return other, depth, true
 		}
-		if t.inside[next] == nil {
-			if t.inside == nil {
-				t.inside = map[step]*Writes[W]{}
-			}
-			t.inside[next] = &Writes[W]{}
-		}
-		t = t.inside[next]
+		t = t.enter(next)
 	}
 	if c.op == opSet {
 		if other, found = t.anyStranger(knew); !found {
-			*t = Writes[W]{}
+			*t = Writes[W]{step: t.step}
 		}
 	} else {
 		other, found = stranger(t.by[opSet], knew)
 	}
 	t.by[c.op] = append(t.by[c.op], writer)
 	return other, len(c.path), found
+}
+
+func (t *Writes[W]) enter(next step) *Writes[W] {
+	if t.latest != nil && t.latest.step == next {
+		return t.latest
+	}
+	if t.latest = t.inside[next]; t.latest == nil {
+		if t.latest = (&Writes[W]{step: next}); t.inside == nil {
+			t.inside = map[step]*Writes[W]{}
+		}
+		t.inside[next] = t.latest
+	}
+	return t.latest
 }
 
 // anyStranger looks at this place and at every place inside it.

@@ -26,6 +26,7 @@ type Typed[T any] struct {
 	Bare json.RawMessage
 
 	validator *Validator // takes what either form allows
+	outlines  *outlines
 	wrapped   bool
 }
 
@@ -58,15 +59,31 @@ func build[T any]() (typed *Typed[T], err error) {
 	if typed.validator, err = Compile(lenient); err != nil {
 		return nil, fmt.Errorf("type %v: check its jsonschema tags: %w", t, err)
 	}
+	var parsed any
+	if json.Unmarshal(lenient, &parsed) == nil {
+		typed.outlines = newOutlines(parsed)
+	}
 	return typed, nil
 }
 
 // Decode validates text and decodes it. It also returns the JSON of the value
 // itself, without any wrapping.
 func (t *Typed[T]) Decode(text string) (*T, string, error) {
+	var buffer [2*maxOutlineBytes + 1]byte
+	outline := t.outlines.of(buffer[:0], text)
+	if t.outlines.has(outline) {
+		if value, own, err := t.decode(text); err == nil {
+			return value, own, nil
+		}
+	}
 	if err := t.validator.Validate(text); err != nil {
 		return nil, "", err
 	}
+	t.outlines.add(outline)
+	return t.decode(text)
+}
+
+func (t *Typed[T]) decode(text string) (*T, string, error) {
 	if t.wrapped {
 		var wrapper struct{ Value json.RawMessage }
 		if err := json.Unmarshal([]byte(text), &wrapper); err != nil {
