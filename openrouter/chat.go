@@ -137,7 +137,9 @@ func (c *Client) exchange(ctx context.Context, req *model.Request, a *answer) er
 }
 
 func readWhole(r *reply, a *answer) error {
-	text, err := r.readAll()
+	buffer := borrowBuffer()
+	defer returnBuffer(buffer)
+	text, err := r.readAll(buffer)
 	if err != nil {
 		return err
 	}

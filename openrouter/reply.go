@@ -2,6 +2,7 @@ package openrouter
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -71,12 +72,11 @@ func (r *reply) isEventStream() bool {
 	return strings.HasPrefix(strings.ToLower(r.header.Get("Content-Type")), "text/event-stream")
 }
 
-func (r *reply) readAll() ([]byte, error) {
-	text, err := io.ReadAll(r)
-	if err != nil {
+func (r *reply) readAll(into *bytes.Buffer) ([]byte, error) {
+	if _, err := into.ReadFrom(r); err != nil {
 		return nil, r.explain(err, model.ErrTruncated)
 	}
-	return text, nil
+	return into.Bytes(), nil
 }
 
 func (r *reply) drain() {

@@ -101,8 +101,8 @@ func encodeRequest(ctx context.Context, req *model.Request, stream bool) ([]byte
 	if stream {
 		w.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
 	}
-	t, giveBack := borrowTranscript(ctx)
-	defer giveBack()
+	t, keep := borrowTranscript(ctx)
+	defer keep.Swap(t)
 	messages, err := t.encode(req.Messages)
 	if err != nil {
 		return nil, err
@@ -110,11 +110,13 @@ func encodeRequest(ctx context.Context, req *model.Request, stream bool) ([]byte
 	if err := errors.Join(w.addTools(req), w.addPlugins(req.Plugins)); err != nil {
 		return nil, err
 	}
-	body, err := wirejson.Marshal(&w)
-	if err != nil {
+	head := borrowBuffer()
+	defer returnBuffer(head)
+	if err := wirejson.Write(head, &w); err != nil {
 		return nil, fmt.Errorf("the request cannot be written as JSON: %w", err)
 	}
-	if body, err = addExtra(body, req.Extra); err != nil {
+	body, err := addExtra(head.Bytes(), req.Extra)
+	if err != nil {
 		return nil, err
 	}
 	return bytes.Join([][]byte{body[:len(body)-1], []byte(`,"messages":[`), messages, []byte("]}")}, nil), nil

@@ -94,7 +94,7 @@ func (c *Client) fetch(ctx context.Context, target string) ([]byte, error) {
 		return nil, err
 	}
 	defer r.close()
-	return r.readAll()
+	return r.readAll(new(bytes.Buffer))
 }
 
 // decodeDocument decodes the body of a 200, which may be an error all the same.

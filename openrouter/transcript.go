@@ -1,11 +1,11 @@
 package openrouter
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"hash/maphash"
-	"slices"
 
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/internal/wirejson"
@@ -13,29 +13,29 @@ import (
 )
 
 // transcript is messages in their JSON for the wire. An agent keeps it from one turn
-// to the next, so that each message is encoded once. It keeps a likeness of each, and
-// starts anew if one has been edited.
+// to the next, so that each message is encoded once. It starts anew if one has been
+// edited, which it tells by a hash: that takes a small part of the time of encoding.
 type transcript struct {
 	conversation
-	encoded  []byte // each message with a comma after it
-	likeness []likeness
-	count    int
+	encoded bytes.Buffer // each message with a comma after it
+	count   int
+	sum     uint64
 }
 
-// borrowTranscript takes the transcript of the agent at work, or makes one. Calls that
-// overlap cannot share it.
-func borrowTranscript(ctx context.Context) (t *transcript, giveBack func()) {
-	scratch, _ := ctx.Value(ctxkey.Scratch{}).(*ctxkey.Keep)
-	if t, _ = scratch.Swap(nil).(*transcript); t == nil {
-		t = &transcript{}
+// borrowTranscript takes the transcript out of keep, so that calls which overlap do not
+// share it, or makes one.
+func borrowTranscript(ctx context.Context) (*transcript, *ctxkey.Keep) {
+	keep, _ := ctx.Value(ctxkey.Scratch{}).(*ctxkey.Keep)
+	if t, ok := keep.Swap(nil).(*transcript); ok {
+		return t, keep
 	}
-	return t, func() { scratch.Swap(t) }
+	return &transcript{}, keep
 }
 
 // encode returns the messages as the elements of a JSON array. That is valid until
 // the next call.
 func (t *transcript) encode(messages []model.Message) ([]byte, error) {
-	if !t.begins(messages) {
+	if len(messages) < t.count || hashMessages(0, messages[:t.count]) != t.sum {
 		*t = transcript{}
 	}
 	for i := t.count; i < len(messages); i++ {
@@ -44,10 +44,11 @@ func (t *transcript) encode(messages []model.Message) ([]byte, error) {
 			return nil, fmt.Errorf("message %d: %w", i, err)
 		}
 	}
-	if len(t.encoded) == 0 {
+	t.count, t.sum = len(messages), hashMessages(t.sum, messages[t.count:])
+	if t.encoded.Len() == 0 {
 		return nil, errors.New("the request has no messages")
 	}
-	return t.encoded[:len(t.encoded)-1], nil
+	return t.encoded.Bytes()[:t.encoded.Len()-1], nil
 }
 
 func (t *transcript) append(m model.Message) error {
@@ -57,72 +58,62 @@ func (t *transcript) append(m model.Message) error {
 	}
 	defer clear(t.messages)
 	for i := range t.messages {
-		text, err := wirejson.Marshal(&t.messages[i])
-		if err != nil {
+		if err := wirejson.Write(&t.encoded, &t.messages[i]); err != nil {
 			return fmt.Errorf("it cannot be written as JSON: %w", err)
 		}
-		if t.encoded == nil {
-			t.encoded = text // often the largest, with its attachments
-		} else {
-			t.encoded = append(t.encoded, text...)
-		}
-		t.encoded = append(t.encoded, ',')
+		t.encoded.WriteByte(',')
 	}
-	t.count++
-	t.likeness = appendLikeness(append(t.likeness, likeness{role: m.Role, parts: len(m.Parts)}), m.Parts)
 	return nil
 }
 
-// begins reports whether messages begin with those of the transcript, as they were.
-func (t *transcript) begins(messages []model.Message) bool {
-	if len(messages) < t.count {
-		return false
-	}
-	rest, now := t.likeness, make([]likeness, 0, 8)
-	for _, m := range messages[:t.count] {
-		now = appendLikeness(append(now[:0], likeness{role: m.Role, parts: len(m.Parts)}), m.Parts)
-		if len(now) > len(rest) || !slices.Equal(now, rest[:len(now)]) {
-			return false
-		}
-		rest = rest[len(now):]
-	}
-	return true
+// seed is random, so that nobody can choose two texts with one hash.
+var seed = maphash.MakeSeed()
+
+func mix[T comparable](sum uint64, value T) uint64 {
+	return maphash.Comparable(seed, struct {
+		sum   uint64
+		value T
+	}{sum, value})
 }
 
-// likeness is all that the encoding of a message or a part depends on, in a form that
-// nobody can edit. Strings that are still the same ones compare at once.
-type likeness struct {
-	role  model.Role
-	parts int
-	// part is set if it is immutable. Otherwise its strings are in text, and its bytes hashed.
-	part model.Part
-	text [5]string
-	hash uint64
+func hashMessages(sum uint64, messages []model.Message) uint64 {
+	for _, m := range messages {
+		sum = hashParts(mix(sum, m.Role), m.Parts)
+	}
+	return sum
 }
 
-var likenessSeed = maphash.MakeSeed()
-
-func appendLikeness(all []likeness, parts []model.Part) []likeness {
-	media := func(kind string, m model.Media, a, b string) likeness {
-		return likeness{text: [5]string{kind, m.MIME, m.URL, a, b}, hash: maphash.Bytes(likenessSeed, m.Data)}
+// hashParts covers all that the encoding of parts depends on.
+func hashParts(sum uint64, parts []model.Part) uint64 {
+	media := func(kind string, m model.Media, a, b string) uint64 {
+		return mix(mix(sum, [...]string{kind, m.MIME, m.URL, a, b}), maphash.Bytes(seed, m.Data))
 	}
+	sum = mix(sum, len(parts))
 	for _, part := range parts {
 		switch p := part.(type) {
-		case model.Text, model.Reasoning, model.ToolCall, model.Citation, model.ParsedFile:
-			all = append(all, likeness{part: part})
+		case model.Text:
+			sum = mix(sum, [...]string{"text", p.Text, string(p.Cache)})
+		case model.Reasoning:
+			sum = mix(sum, [...]string{"reasoning", p.Details})
+		case model.ToolCall:
+			sum = mix(sum, [...]string{"call", p.ID, p.Name, p.Arguments})
 		case model.ToolResult:
-			all = appendLikeness(append(all, likeness{parts: len(p.Media), text: [5]string{"result", p.CallID, p.Text}}), p.Media)
+			sum = hashParts(mix(sum, [...]string{"result", p.CallID, p.Text}), p.Media)
+		case model.ParsedFile:
+			sum = mix(sum, [...]string{"parsed", p.Hash, p.Name, p.Content})
+		case model.Citation:
+			sum = mix(sum, "citation")
 		case model.Image:
-			all = append(all, media("image", p.Media, p.Detail, ""))
+			sum = media("image", p.Media, p.Detail, "")
 		case model.File:
-			all = append(all, media("file", p.Media, p.Name, p.ID))
+			sum = media("file", p.Media, p.Name, p.ID)
 		case model.Audio:
-			all = append(all, media("audio", p.Media, "", ""))
+			sum = media("audio", p.Media, "", "")
 		case model.Video:
-			all = append(all, media("video", p.Media, "", ""))
+			sum = media("video", p.Media, "", "")
 		default:
-			all = append(all, likeness{parts: -1}) // it cannot be encoded, and so matches nothing that was
+			sum = mix(sum, "unknown") // it cannot be encoded, and so is like nothing that was
 		}
 	}
-	return all
+	return sum
 }

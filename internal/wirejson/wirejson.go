@@ -4,6 +4,7 @@
 package wirejson
 
 import (
+	"bytes"
 	"unsafe"
 
 	json "github.com/goccy/go-json"
@@ -13,6 +14,17 @@ import (
 // Marshal encodes v, leaving <, > and & as they are.
 func Marshal[T any](v *T) ([]byte, error) {
 	return json.MarshalWithOption(v, json.DisableHTMLEscape())
+}
+
+// Write appends to out what Marshal returns.
+func Write[T any](out *bytes.Buffer, v *T) error {
+	enc := json.NewEncoder(out)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(v); err != nil {
+		return err
+	}
+	out.Truncate(out.Len() - len("\n"))
+	return nil
 }
 
 // Unmarshal decodes data into v. Nothing in v refers to data afterwards.
