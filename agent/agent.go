@@ -3,7 +3,7 @@
 // An [Agent] is a persona with tools, made once by [New]. A [Task] is one job
 // for it. [Agent.Run] returns text, [RunAs] a Go value, and [Agent.Stream]
 // shows the work as it happens; all three report exactly what was spent, also
-// when they fail.
+// when they fail. A [Conversation] keeps the history between tasks in a store.
 //
 // An agent knows nothing of graphs or their state. Called with the context of a
 // node, it becomes part of that node's run.
@@ -55,6 +55,9 @@ type Config struct {
 	MaxParallelTools int
 	// MaxTurns limits the model calls towards one answer. The default is 25.
 	MaxTurns int
+	// Compact keeps a long task or conversation within the model's context. See
+	// [Trim] and [Summarize]. By default the call fails with model.ErrContextLength.
+	Compact Compaction
 
 	// Routers choose the model for each turn, each seeing the choice of those
 	// before it. See [Cheapest] and [Escalate].
@@ -89,7 +92,7 @@ func New(chat model.Chat, cfg Config) (*Agent, error) {
 	switch {
 	case chat == nil:
 		return nil, a.wrap(errors.New("the model.Chat is nil"))
-	case cfg.MaxTurns < 0 || cfg.MaxParallelTools < 0:
+	case cfg.MaxTurns < 0 || cfg.MaxParallelTools < 0 || cfg.Compact.contextLength < 0:
 		return nil, a.wrap(errors.New("a limit is negative; leave it zero for the default"))
 	case slices.ContainsFunc(cfg.Routers, func(r Router) bool { return r == nil }):
 		return nil, a.wrap(errors.New("a router is nil"))

@@ -28,11 +28,15 @@ type job struct {
 	turns, rejections int
 
 	history []model.Message
+	first   int // in history, of the task's own messages
 	req     model.Request
 	// In a durable run, a request is known by all the tools that the agent has, and
 	// not by those that policy offers at the time.
 	durable  *journal.Conversation
 	allTools []model.ToolSpec
+
+	floor     *floor     // nil without a conversation
+	compactor *compactor // nil unless the agent compacts
 }
 
 // draft is an answer that has yet to be checked.
@@ -69,7 +73,7 @@ func (a *Agent) run(ctx context.Context, task *Task, shape *shape) (res Result, 
 	res = Result{Output: answer.text, Citations: answer.citations, Bill: scope.Bill(), RunID: scope.ID(), SessionID: j.req.SessionID}
 	res.Record = scope.Record()
 	res.Metrics.Duration = time.Since(began)
-	res.Messages, res.Usage = slices.Clip(j.history[min(len(a.system), len(j.history)):]), res.Bill.Total()
+	res.Messages, res.Usage = slices.Clip(j.history[j.first:]), res.Bill.Total()
 	if err == nil {
 		return res, nil
 	}
@@ -79,7 +83,7 @@ func (a *Agent) run(ctx context.Context, task *Task, shape *shape) (res Result, 
 	return res, a.wrap(err)
 }
 
-// work asks for drafts until one is accepted.
+// work does the task within the agent's own rules.
 func (j *job) work(route routing.Preferences) (_ draft, err error) {
 	defer run.Recover(&err) // guardrails and prompts are the user's code
 	ctx, leave, err := harness.EnterAgent(j.scope, j.cfg.Budget)
@@ -94,6 +98,15 @@ func (j *job) work(route routing.Preferences) (_ draft, err error) {
 	if err != nil {
 		return draft{}, err
 	}
+	if j.task.Conversation != (Conversation{}) {
+		return j.converse()
+	}
+	return j.answer()
+}
+
+// answer asks for drafts until one is accepted.
+func (j *job) answer() (_ draft, err error) {
+	defer run.Recover(&err) // before a conversation stores what was done
 	for {
 		d, err := j.draft()
 		if err != nil {
@@ -119,7 +132,7 @@ func (j *job) prepare(route routing.Preferences) (err error) {
 	task := j.task
 	const roomToGrow = 8
 	j.history = make([]model.Message, 0, len(j.system)+len(task.Messages)+roomToGrow)
-	j.history = append(append(j.history, j.system...), task.Messages...)
+	j.history, j.first = append(append(j.history, j.system...), task.Messages...), len(j.system)
 	if task.Description != "" || task.ExpectedOutput != "" || len(task.Attachments) > 0 {
 		j.history = append(j.history, model.User(j.prompts.Task(task.Description, task.ExpectedOutput), task.Attachments...))
 	}
@@ -140,13 +153,16 @@ func (j *job) prepare(route routing.Preferences) (err error) {
 		Model: j.configuredModel(), Routing: route, Options: j.cfg.Options.Merge(task.Options),
 		ToolChoice: task.ToolChoice, SessionID: task.SessionID,
 	}
-	if j.req.SessionID == "" {
+	if j.req.SessionID == "" && task.Conversation.Store == nil {
 		j.req.SessionID, err = journal.Memo(j.scope, "session", [2]string{j.name, task.Description}, newSessionID)
 	}
 	j.req.Tools = j.tools.offered
 	err = errors.Join(err, route.Validate(), j.askForShape(), j.offerGivingUp())
-	if journal.From(j.scope) != nil {
-		j.durable, j.allTools = new(journal.Conversation), j.req.Tools
+	if j.allTools = j.req.Tools; journal.From(j.scope) != nil {
+		j.durable = new(journal.Conversation)
+	}
+	if j.cfg.Compact.enabled {
+		j.compactor = j.newCompactor()
 	}
 	j.hideDeniedTools()
 	return err
@@ -154,7 +170,22 @@ func (j *job) prepare(route routing.Preferences) (err error) {
 
 func newSessionID(context.Context) (string, error) { return run.NewID(), nil }
 
-// complete makes the next model call.
+// ask chooses the model and the messages for the next turn, and makes the call.
+func (j *job) ask() (model.Response, error) {
+	j.req.Messages = j.view()
+	if err := j.route(); err != nil {
+		return model.Response{}, err
+	}
+	if j.turns == 1 && j.floor.heardOthers(j.req.Model) {
+		j.dropReasoning()
+	}
+	if j.compactor != nil {
+		return j.completeWithin()
+	}
+	return j.complete()
+}
+
+// complete sends the request as it stands.
 func (j *job) complete() (model.Response, error) {
 	var ctx context.Context = j.scope
 	if j.durable != nil {
@@ -171,12 +202,7 @@ func (j *job) configuredModel() string { return cmp.Or(j.task.Model, j.cfg.Model
 func (j *job) draft() (draft, error) {
 	turns := cmp.Or(j.cfg.MaxTurns, defaultMaxTurns)
 	for range turns {
-		// Clipped, so that a Chat which appends to it cannot write into ours.
-		j.req.Messages = slices.Clip(j.history)
-		if err := j.route(); err != nil {
-			return draft{}, err
-		}
-		resp, err := j.complete()
+		resp, err := j.ask()
 		if err != nil {
 			return draft{}, err
 		}

@@ -116,5 +116,6 @@ func (j *job) dropReasoning() {
 		}
 		history[i] = m
 	}
-	j.history, j.req.Messages = history, slices.Clip(history)
+	j.history = history
+	j.req.Messages = j.view()
 }

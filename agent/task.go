@@ -22,6 +22,9 @@ type Task struct {
 	// Messages is the conversation so far, such as an earlier [Result.Messages].
 	// With nothing else in the task, the agent carries on from there.
 	Messages []model.Message
+	// Conversation, if set, makes the task the next turn of a stored history. Its
+	// Messages are then added to that, and its SessionID counts for the first turn only.
+	Conversation Conversation
 
 	// Tools are offered beside the agent's own, for this task only.
 	Tools []tool.Tool
@@ -57,7 +60,7 @@ type Result struct {
 	Output string
 	// Messages is the whole conversation without the agent's system prompt.
 	// Every tool call in it has a result, however the run ended, so it can be
-	// passed on as [Task.Messages].
+	// passed on as [Task.Messages]. With [Task.Conversation] it is this turn only.
 	Messages []model.Message
 	// Citations are the web sources that the answer cites.
 	Citations []model.Citation
