@@ -64,9 +64,9 @@ func (c *toolCall) inDoubt() bool {
 }
 
 // recollect returns the result of the call, if it has taken effect before. If that is
-// unknown, it returns nil only where making the call again is safe, or a person has
-// said to.
-func (c *toolCall) recollect() (*tool.Result, error) {
+// unknown, it returns nil only where making the call again is allowed and safe, or a
+// person has said to.
+func (c *toolCall) recollect(allowed bool) (*tool.Result, error) {
 	var doubt string // names the attempt whose outcome is unknown
 	if c.inDoubt() {
 		doubt = fmt.Sprint(c.slot.Last(journal.KindIntent).Seq)
@@ -78,7 +78,7 @@ func (c *toolCall) recollect() (*tool.Result, error) {
 		}
 		doubt += other
 	}
-	if doubt == "" || c.canRepeat() {
+	if doubt == "" || allowed && c.canRepeat() {
 		return nil, nil
 	}
 	if c.slot == nil {
@@ -96,7 +96,9 @@ func (c *toolCall) recollect() (*tool.Result, error) {
 		_ = json.Unmarshal(decision.Answer, &result.Text) // any JSON but a string stays as it is
 	}
 	c.seen.Ran, c.seen.Writes, c.seen.Once = true, true, c.key == nil
-	c.scope.Act(c.resources, true).End(nil, c.seen.Once)
+	if !c.inDoubt() { // else the run has counted its intent
+		c.scope.Act(c.resources, true).End(nil, c.seen.Once)
+	}
 	return &result, nil
 }
 
@@ -111,6 +113,7 @@ func (c *toolCall) intend() error {
 		return nil
 	}
 	intent := journal.Outcome{Tool: c.spec.Name, Arguments: c.call.Arguments, Ran: true, Writes: c.spec.Does().Has(tool.Write), Resources: c.resources}
+	intent.Once = !c.canRepeat() && c.key == nil
 	return c.key.commit(c.slot, journal.KindIntent, intent, &claim{Owner: c.slot.ID(), RunID: c.scope.ID()})
 }
 

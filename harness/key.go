@@ -95,7 +95,8 @@ func (k *businessKey) lookUp(c *toolCall) (earlier *tool.Result, doubt string, e
 			return nil, "", storeFailed(c.scope, err)
 		case stored.Result != nil:
 			return new(stored.Result.result()), "", nil
-		case stored.Owner == "" || stored.Owner == c.slot.ID():
+		// Its own claim is judged by its intent, unless that was forgotten as the run failed.
+		case stored.Owner == "" || stored.Owner == c.slot.ID() && c.slot.Last(journal.KindIntent) != nil:
 			return nil, "", nil
 		}
 		owner, err := store.Run(c.scope, stored.RunID)

@@ -97,17 +97,16 @@ func (a *account) left() (b Budget) {
 // govern returns ctx under the stored rules as well as its own.
 func govern(ctx context.Context, j *journal.Journal, data json.RawMessage) (context.Context, context.CancelFunc, error) {
 	var stored storedRules
-	if err := json.Unmarshal(data, &stored); err != nil {
+	if err := json.Unmarshal(data, &stored); data != nil && err != nil {
 		return nil, nil, fmt.Errorf("its stored rules cannot be read: %w", err)
 	}
 	ctx = with(ctx, func(r *rules) {
-		if id, resumer := stored.Identity, r.identity; id != nil {
-			r.identity, r.roles, r.named = id, stored.Roles, 0
-			// Somebody else who resumes it, such as an approver, lends it nothing.
-			if resumer != nil && resumer.Subject == id.Subject {
-				id.Roles = slices.DeleteFunc(id.Roles, func(role string) bool { return !resumer.HasRole(role) })
-				r.roles = append(r.roles, id.Roles)
-			}
+		// Somebody else who resumes it, such as an approver, lends it nothing.
+		id, resumer := stored.Identity, r.identity
+		r.identity, r.roles, r.named = id, stored.Roles, 0
+		if id != nil && resumer != nil && resumer.Subject == id.Subject {
+			id.Roles = slices.DeleteFunc(id.Roles, func(role string) bool { return !resumer.HasRole(role) })
+			r.roles = append(r.roles, id.Roles)
 		}
 		for _, p := range stored.Policies {
 			r.policies = place(ctx, r.policies, &p)

@@ -113,7 +113,7 @@ func (c *toolCall) admit() (earlier *tool.Result, err error) {
 		return nil, c.refuse(refusal)
 	}
 	for counted := false; ; counted = true {
-		if earlier, err = c.recollect(); earlier != nil || err != nil {
+		if earlier, err = c.recollect(refusal == nil); earlier != nil || err != nil {
 			return earlier, err
 		}
 		if refusal == nil && !counted {

@@ -11,8 +11,17 @@ import (
 	"github.com/agentmesh/agentmesh/run"
 )
 
-// retryAdoption is how long a run that could not be resumed is left alone.
-const retryAdoption = time.Minute
+// A run that could not be resumed is left alone for a time that doubles, since one
+// that diverges does so on every try, and adds to its journal each time.
+const (
+	firstShunning   = time.Minute
+	longestShunning = 24 * time.Hour
+)
+
+type shunning struct {
+	until time.Time
+	lasts time.Duration
+}
 
 // Resumable is a [*Pipeline] of any state type.
 type Resumable interface {
@@ -49,7 +58,7 @@ type Adopter struct {
 // returns when they have.
 func (a Adopter) Run(ctx context.Context) {
 	work, suspend := context.WithCancelCause(context.WithoutCancel(ctx))
-	s := &adoption{Adopter: a, byStore: map[run.Store]map[string]Resumable{}, busy: map[string]bool{}, shunned: map[string]time.Time{}}
+	s := &adoption{Adopter: a, byStore: map[run.Store]map[string]Resumable{}, busy: map[string]bool{}, shunned: map[string]shunning{}}
 	defer s.runs.Wait()
 	defer suspend(run.ErrSuspended)
 	for _, p := range a.Pipelines {
@@ -80,7 +89,7 @@ type adoption struct {
 
 	mu      sync.Mutex
 	busy    map[string]bool
-	shunned map[string]time.Time
+	shunned map[string]shunning
 }
 
 func (s *adoption) report(id string, err error) {
@@ -91,7 +100,7 @@ func (s *adoption) report(id string, err error) {
 
 func (s *adoption) sweep(ctx, work context.Context, store run.Store, pipelines map[string]Resumable) error {
 	s.mu.Lock()
-	maps.DeleteFunc(s.shunned, func(_ string, until time.Time) bool { return time.Now().After(until) })
+	maps.DeleteFunc(s.shunned, func(_ string, last shunning) bool { return time.Since(last.until) > last.lasts })
 	s.mu.Unlock()
 	for filter := (run.Filter{Due: true, Limit: 100}); ; {
 		page, err := store.Runs(ctx, filter)
@@ -114,7 +123,8 @@ func (s *adoption) take(ctx context.Context, p Resumable, id string) bool {
 	if len(s.busy) >= cmp.Or(s.MaxRuns, 256) {
 		return false
 	}
-	if _, shunned := s.shunned[id]; shunned || s.busy[id] {
+	last := s.shunned[id]
+	if time.Now().Before(last.until) || s.busy[id] {
 		return true
 	}
 	s.busy[id] = true
@@ -127,7 +137,8 @@ func (s *adoption) take(ctx context.Context, p Resumable, id string) bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		if delete(s.busy, id); failed {
-			s.shunned[id] = time.Now().Add(retryAdoption)
+			lasts := min(max(2*last.lasts, firstShunning), longestShunning)
+			s.shunned[id] = shunning{time.Now().Add(lasts), lasts}
 		}
 	})
 	return true

@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,7 +40,7 @@ func (p *policy) try(ctx context.Context, work func(context.Context) error) (err
 		if err == nil || n >= r.MaxAttempts || ctx.Err() != nil || isSignal(err) || !r.admits(err) {
 			return err
 		}
-		if tool := scope.Wrote(); tool != "" && !r.RepeatWrites {
+		if tool := cmp.Or(scope.Wrote(), slot.Wrote()); tool != "" && !r.RepeatWrites {
 			return fmt.Errorf("%w (not retried, because tool %q has made a change that a retry could repeat; "+
 				"declare the tool read-only, idempotent or keyed, or set RetryPolicy.RepeatWrites)", err, tool)
 		}

@@ -18,6 +18,9 @@ type book struct {
 	keepsState bool
 	// closed says that the run has completed, and is only being read.
 	closed bool
+	// given is the first state, where that is not stored. The node around an inner
+	// pipeline makes it again, and only an undo can need it without that node.
+	given *snapshot
 }
 
 // openBook begins the pipeline's record in slot, or checks the one that is there.
@@ -32,15 +35,27 @@ func (x *execution[S]) openBook(slot *journal.Slot) (err error) {
 	case unfit != nil:
 		return nil
 	}
-	if e := slot.Last(journal.KindBegin); e != nil {
-		x.first.saved, err = recall(slot.Journal(), e, nil)
+	e, outermost := slot.Last(journal.KindBegin), slot == slot.Journal().Root
+	if e != nil && outermost {
+		x.first.saved, err = recall(slot.Journal(), e)
 		x.first.unread = true
 		return err
 	}
 	text, err := journal.Encode("the state", &x.state)
-	if err == nil {
-		x.first.saved = &snapshot{slot.Key(), text}
-		slot.Note(journal.KindBegin, begun{storedState{Whole: text}, x.vertices[startIndex].signature(), shape})
+	if err != nil {
+		return err
+	}
+	start := begun{Exit: x.vertices[startIndex].signature(), Shape: shape}
+	if e != nil {
+		start, err = journal.Decode[begun](e)
+	} else {
+		if outermost || x.undoer != nil {
+			start.Whole = text
+		}
+		slot.Note(journal.KindBegin, start)
+	}
+	if x.first.saved = (&snapshot{slot.Key(), text}); start.Whole == nil {
+		x.book.given = x.first.saved
 	}
 	return err
 }
@@ -51,7 +66,7 @@ func (x *execution[S]) openInnerBook(outer *journal.Slot) error {
 	if _, unfit := storable.Of[S](); unfit == nil {
 		state, _ = storable.Marshal(&x.state) // openBook reports a failure
 	}
-	slot, err := outer.Call(x.scope, "pipeline "+x.name, journal.DigestOf(state))
+	slot, err := outer.Open(x.scope, "pipeline "+x.name, journal.DigestOf(state))
 	if err != nil {
 		return err
 	}
@@ -109,7 +124,7 @@ func (x *execution[S]) callDurably(ctx context.Context, t *token[S], v *vertex[S
 // skipTo gives t the recorded output of v. Along a chain that is not even decoded
 // until something needs it, so that a long run resumes quickly.
 func (x *execution[S]) skipTo(t *token[S], v *vertex[S], slot *journal.Slot) (err error) {
-	if t.saved, err = recall(slot.Journal(), slot.Last(journal.KindNode), t.saved); err != nil {
+	if t.saved, err = recall(slot.Journal(), slot.Last(journal.KindNode), t.saved, x.book.given); err != nil {
 		return err
 	}
 	if t.opened == nil {

@@ -26,10 +26,21 @@ type Step[S any] struct {
 func (p *Pipeline[S]) History(ctx context.Context, id string) iter.Seq2[Step[S], error] {
 	return func(yield func(Step[S], error) bool) {
 		j, steps, err := p.steps(ctx, id)
-		var saved *snapshot
+		// Branches take turns, so a state is kept until the last step that is based on it.
+		lastUse, kept := map[string]int{}, map[string]*snapshot{}
+		for i, step := range steps {
+			lastUse[step.Base] = i
+		}
 		for i := 0; i < len(steps) && err == nil; i++ {
 			var state *S
-			if saved, err = recall(j, steps[i].Entry, saved); err == nil {
+			var saved *snapshot
+			if saved, err = recall(j, steps[i].Entry, kept[steps[i].Base]); err == nil {
+				if lastUse[steps[i].Base] == i {
+					delete(kept, steps[i].Base)
+				}
+				if lastUse[saved.key] > i {
+					kept[saved.key] = saved
+				}
 				state, err = decode[S](saved)
 			}
 			if err == nil && !yield(Step[S]{i, steps[i].Node, steps[i].At, *state}, nil) {

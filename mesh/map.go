@@ -121,7 +121,7 @@ func (m *mapping[In, Out]) open(outer *journal.Slot) (err error) {
 		items.Add(text)
 	}
 	m.keepsValues = unfitIn == nil && unfitOut == nil
-	m.slot, err = outer.Call(m.scope, "map", items.Sum())
+	m.slot, err = outer.Open(m.scope, "map", items.Sum())
 	return err
 }
 

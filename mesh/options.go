@@ -45,7 +45,8 @@ func WithNodeDefaults(options ...NodeOption) Option {
 // recorded as it ends, and [Pipeline.Resume] goes on from there after a crash, a
 // stop or a pause. The state must survive encoding/json. Nil means no store.
 //
-// A pipeline that runs inside a durable run is a part of that, whatever its store.
+// A pipeline that runs inside another run is a part of that, whatever its store: it
+// is durable if the outermost is.
 func WithStore(store run.Store) Option { return func(s *settings) { s.store = store } }
 
 // WithLease sets how long a process that has died or frozen keeps others from its

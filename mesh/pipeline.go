@@ -52,7 +52,7 @@ func (p *Pipeline[S]) Run(ctx context.Context, state S, options ...RunOption) (R
 	var open func(*execution[S]) error
 	if outer := journal.From(ctx); outer != nil {
 		open = func(x *execution[S]) error { return x.openInnerBook(outer) }
-	} else if p.store != nil {
+	} else if p.store != nil && run.From(ctx).Depth() == 0 {
 		open = func(x *execution[S]) error { return x.create(nil) }
 	}
 	return p.conduct(ctx, state, p.runOptions(options), open)

@@ -65,7 +65,12 @@ func (p *policy) tryDurably(ctx context.Context, work func(context.Context) erro
 	if p == nil {
 		ctx = attemptSlot(ctx, 1).Within(ctx)
 	}
-	return p.try(ctx, work)
+	return p.try(ctx, func(ctx context.Context) error {
+		if err := work(ctx); err != nil {
+			return err
+		}
+		return journal.From(ctx).CaughtUp(ctx)
+	})
 }
 
 // record does the work of a node or an item in slot, and commits what came of it.

@@ -28,17 +28,17 @@ type storedState struct {
 	Delta []delta.Op      `json:"delta,omitempty"`
 }
 
-// save returns the form in which to store state in slot.
+// save returns the form in which to store state in slot. With no base, that is whole.
 func save[S any](slot *journal.Slot, base *snapshot, state *S) (*snapshot, storedState, error) {
 	text, err := journal.Encode("the state", state)
-	if err != nil || len(text) <= smallState {
+	if err != nil || base == nil || len(text) <= smallState {
 		return &snapshot{slot.Key(), text}, storedState{Whole: text}, err
 	}
 	return &snapshot{slot.Key(), text}, storedState{Base: base.key, Delta: delta.Diff(base.text, text)}, nil
 }
 
-// recall returns the state that e stores. known, which may be nil, is one at hand.
-func recall(j *journal.Journal, e *journal.Entry, known *snapshot) (*snapshot, error) {
+// recall returns the state that e stores. known are some at hand, or nil.
+func recall(j *journal.Journal, e *journal.Entry, known ...*snapshot) (*snapshot, error) {
 	var deltas [][]delta.Op
 	var text []byte
 	for at := e; text == nil; {
@@ -49,8 +49,9 @@ func recall(j *journal.Journal, e *journal.Entry, known *snapshot) (*snapshot, e
 		if text = stored.Whole; text != nil {
 			break
 		}
-		if deltas = append(deltas, stored.Delta); known != nil && known.key == stored.Base {
-			text = known.text
+		deltas = append(deltas, stored.Delta)
+		if i := slices.IndexFunc(known, func(s *snapshot) bool { return s != nil && s.key == stored.Base }); i >= 0 {
+			text = known[i].text
 			break
 		}
 		base := j.Slot(stored.Base)
@@ -58,7 +59,7 @@ func recall(j *journal.Journal, e *journal.Entry, known *snapshot) (*snapshot, e
 		if before == nil {
 			before = base.Last(journal.KindBegin)
 		}
-		if before == nil || before.Seq >= at.Seq {
+		if before == nil || before.Seq >= at.Seq || at.Kind == journal.KindBegin {
 			return nil, damaged(errors.New("a state depends on one that is missing"))
 		}
 		at = before

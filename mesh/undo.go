@@ -44,7 +44,11 @@ func (x *execution[S]) keepUndo(ctx context.Context, t *token[S], v *vertex[S], 
 	}
 	if err == nil && u.slot != nil {
 		var stored storedState
-		if _, stored, err = save(u.slot, t.saved, state); err == nil {
+		base := t.saved
+		if x.book.given != nil { // the pipeline has gained its undos since it began
+			base = nil
+		}
+		if _, stored, err = save(u.slot, base, state); err == nil {
 			u.slot.Note(journal.KindUndo, owed{stored, x.name, v.name, u.path})
 		}
 	}
@@ -99,7 +103,7 @@ func (f *frame) restore(slot *journal.Slot) {
 			if err != nil {
 				return err
 			}
-			state, err := recall(slot.Journal(), e, nil)
+			state, err := recall(slot.Journal(), e)
 			if err != nil {
 				return err
 			}

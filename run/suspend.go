@@ -50,13 +50,17 @@ func (e *SuspendedError) Unwrap() []error { return []error{ErrSuspended, e.Err} 
 func (*SuspendedError) Signal() {}
 
 // DivergenceError is a resumed node that makes other calls than it did before,
-// where it had already changed something.
+// where it had already changed something. Call is empty if it made fewer.
 type DivergenceError struct{ Path, Call string }
 
 // Error says where the replay went astray.
 func (e *DivergenceError) Error() string {
-	return fmt.Sprintf("the replay of %s diverges: its %s call is not the one on record, and a recorded write has not been replayed; "+
-		"resume with the code and prompts that began the run, and put what varies, such as the time, through harness.Once", e.Path, e.Call)
+	how := "it has finished"
+	if e.Call != "" {
+		how = "its " + e.Call + " call is not the one on record"
+	}
+	return fmt.Sprintf("the replay of %s diverges: %s, and a recorded write has not been replayed; "+
+		"resume with the code and prompts that began the run, and put what varies, such as the time, through harness.Once", e.Path, how)
 }
 
 // IncompatibleError is a stored run that the pipeline, as it is now, cannot go on with.

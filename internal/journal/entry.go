@@ -29,6 +29,8 @@ const (
 	KindResult = "result"
 	// KindYielded says that a call came to no result, and left nothing half done.
 	KindYielded = "yielded"
+	// KindOpened says that a map or an inner pipeline has begun.
+	KindOpened = "opened"
 	// KindPause says that the slot has a document in [PauseSpace].
 	KindPause = "pause"
 

@@ -21,6 +21,8 @@ type Call struct {
 	seq    int
 	charge Charge // as it was begun
 	billed bool
+	// changed says that a tool has, or may have, written, and once that it must not again.
+	changed, once bool
 }
 
 // loader builds the tree of slots from a journal.
@@ -54,6 +56,11 @@ func (j *Journal) build(entries []run.Entry) error {
 		}
 	}
 	l.endSession()
+	for _, s := range j.slots {
+		if slices.ContainsFunc(s.calls, func(c *Call) bool { return c.changed }) {
+			s.markWrite()
+		}
+	}
 	j.calls = slices.DeleteFunc(j.calls, func(c *Call) bool { return c.seq < 0 })
 	slices.SortStableFunc(j.calls, func(a, b *Call) int { return a.seq - b.seq })
 	return nil
@@ -89,6 +96,11 @@ func (l *loader) add(e *Entry) (err error) {
 		err = l.addCharge(e)
 	case KindIntent, KindResult:
 		err = l.addOutcome(e)
+	case KindYielded:
+		// A tool that stopped at a pause will be called again, and is one call.
+		if n := len(s.calls); n > 0 && s.calls[n-1].Tool != "" && !s.calls[n-1].billed {
+			*s.calls[n-1] = Call{seq: -1, billed: true}
+		}
 	case KindPause:
 		l.hasPauses = true
 	}
@@ -114,7 +126,8 @@ func (l *loader) addEnd(e *Entry) error {
 	for _, s := range l.latest {
 		if result := s.Last(KindResult); result != nil {
 			if outcome, _ := Decode[Outcome](result); outcome.Err != nil && !outcome.Once {
-				s.entries = slices.DeleteFunc(s.entries, func(e *Entry) bool { return e.Kind == KindResult || e.Kind == KindIntent })
+				// An error from anything but the tool leaves an intent in doubt.
+				s.entries = slices.DeleteFunc(s.entries, func(e *Entry) bool { return e.Kind == KindResult || e.Kind == KindIntent && outcome.Ran })
 			}
 		}
 	}
@@ -171,14 +184,21 @@ func (l *loader) addOutcome(e *Entry) error {
 	if n := len(s.calls); e.Kind == KindIntent || n == 0 || s.calls[n-1].billed {
 		l.addCall(s, &Call{})
 	}
-	*s.calls[len(s.calls)-1] = Call{seq: e.Seq, billed: e.Kind == KindResult, Past: run.Past{
-		Tool: o.Tool, Ran: o.Ran, Resources: o.Resources, Writes: o.Writes, Once: o.Once, Evidence: o.Evidence, Denial: o.Denial,
-	}}
-	for ; o.Writes && o.Ran && s.parent != nil && !s.writes; s = s.parent {
+	ended := e.Kind == KindResult
+	*s.calls[len(s.calls)-1] = Call{
+		Past: run.Past{Tool: o.Tool, Ran: o.Ran, Resources: o.Resources, Writes: o.Writes, Once: o.Once && ended, Evidence: o.Evidence, Denial: o.Denial},
+		seq:  e.Seq, billed: ended, once: o.Once,
+		// A tool that returns an error of its own is taken at its word.
+		changed: o.Ran && o.Writes && (o.Err == nil || o.Once),
+	}
+	return nil
+}
+
+func (s *Slot) markWrite() {
+	for ; s.parent != nil && !s.writes; s = s.parent {
 		s.writes = true
 		s.parent.unvisited++
 	}
-	return nil
 }
 
 type skipValue struct{}

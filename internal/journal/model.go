@@ -18,7 +18,6 @@ type Conversation struct {
 
 // Digest covers all that the caller asks for, and not the session id.
 func (c *Conversation) Digest(req model.Request) Digest {
-
 	for _, m := range req.Messages[c.count:] {
 		c.messages.Add(m)
 	}

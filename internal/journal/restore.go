@@ -43,7 +43,7 @@ func (j *Journal) Governed(ctx context.Context) (context.Context, context.Cancel
 	switch {
 	case err != nil:
 		return nil, nil, err
-	case rules.Harness == nil:
+	case rules.Harness == nil && guardOf(ctx) == nil:
 		return ctx, func() {}, nil
 	case Govern == nil:
 		return nil, nil, errors.New("the run began under an identity, a policy or a budget, and this program does not import package harness")

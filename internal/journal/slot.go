@@ -1,18 +1,12 @@
 package journal
 
 import (
-	"bytes"
 	"context"
-	"crypto/sha256"
-	"encoding/base64"
-	"hash"
 	"iter"
 	"net/url"
 	"slices"
 	"strconv"
-	"time"
 
-	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -102,33 +96,6 @@ func (s *Slot) next(name string) (child *Slot, recorded bool) {
 
 func (s *Slot) newChild(name string) *Slot {
 	return &Slot{journal: s.journal, parent: s, name: name, key: s.key + "/" + name}
-}
-
-// replayPatience is how long a new call waits for other goroutines of its node to
-// come to the writes that they recorded.
-const replayPatience = time.Second
-
-// Call returns the slot for a call that the code in s makes. A call that was never
-// made before, while a write that was has not been replayed, means that the code
-// has taken another course: going on could make that write a second time.
-func (s *Slot) Call(ctx context.Context, what string, request Digest) (*Slot, error) {
-	child, recorded := s.next(url.PathEscape(what) + "@" + request.String())
-	for left, since := -1, time.Now(); !recorded; time.Sleep(time.Millisecond) {
-		s.journal.mu.Lock()
-		unvisited := s.unvisited
-		s.journal.mu.Unlock()
-		switch {
-		case unvisited == 0:
-			return child, nil
-		case ctx.Err() != nil:
-			return nil, ctxerr.Of(ctx)
-		case unvisited != left:
-			left, since = unvisited, time.Now()
-		case time.Since(since) > replayPatience:
-			return nil, run.Raise(ctx, &run.SuspendedError{Err: &run.DivergenceError{Path: run.From(ctx).Path(), Call: what}})
-		}
-	}
-	return child, nil
 }
 
 // Last returns the latest recorded entry of a kind in s itself, or nil.
@@ -235,38 +202,4 @@ func (s *Slot) Commit(kind string, data any, documents ...run.Document) error {
 		s.journal.mu.Unlock()
 	}
 	return s.journal.flush(b)
-}
-
-// Digest stands for a request.
-type Digest [16]byte
-
-func (d Digest) String() string { return base64.RawURLEncoding.EncodeToString(d[:]) }
-
-// Hasher makes a digest of values, one after another.
-type Hasher struct{ hash hash.Hash }
-
-// Add takes in a value by its JSON. One that has none adds nothing, and will be
-// refused by whoever has to send it.
-func (h *Hasher) Add(value any) {
-	if h.hash == nil {
-		h.hash = sha256.New()
-	}
-	text, _ := Marshal(value)
-	// A stray byte comes back from the journal as the character that stands for it.
-	h.hash.Write(append(bytes.ReplaceAll(text, []byte(`\ufffd`), []byte("\ufffd")), '\n'))
-}
-
-// Sum returns the digest of what has been added so far.
-func (h *Hasher) Sum() Digest {
-	if h.hash == nil {
-		return Digest{}
-	}
-	return Digest(h.hash.Sum(nil))
-}
-
-// DigestOf returns the digest of some values.
-func DigestOf(values ...any) Digest {
-	var h Hasher
-	h.Add(values)
-	return h.Sum()
 }
