@@ -54,7 +54,8 @@ func WithNamedBudget(ctx context.Context, b NamedBudget) context.Context {
 	})
 }
 
-// Spent returns the state of the budget in the current period.
+// Spent returns the state of the budget in the current period. Tool calls are counted
+// only under a MaxToolCalls.
 func (b NamedBudget) Spent(ctx context.Context) (spent Spending, err error) {
 	key, err := b.key()
 	if err == nil {
@@ -73,6 +74,59 @@ func (b NamedBudget) key() (string, error) {
 		return "", errors.New("a named budget needs a Store, a Name and one of the known periods")
 	}
 	return b.Name + "@" + time.Now().UTC().Format(layout), nil
+}
+
+// countToolCall counts a call in every budget or, with the signal of one that is spent,
+// in none: a tenant who is refused must not use up a budget that others share.
+func (r *rules) countToolCall(ctx context.Context) (err error) {
+	var counted []tally
+	for i := 0; i < len(r.shared) && err == nil; i++ {
+		counted, err = r.shared[i].countToolCall(ctx, counted)
+	}
+	if err == nil {
+		err = r.account.countToolCall(ctx)
+	}
+	for i := 0; i < len(counted) && err != nil; i++ {
+		_ = counted[i].update(context.WithoutCancel(ctx), counted[i].key, func(state *balance) bool { // else it stays counted
+			state.ToolCalls--
+			return true
+		})
+	}
+	return err
+}
+
+// tally is where a tool call has been counted.
+type tally struct {
+	NamedBudget
+	key, balance string
+}
+
+func (b NamedBudget) countToolCall(ctx context.Context, counted []tally) (_ []tally, err error) {
+	t := tally{NamedBudget: b}
+	var spent *BudgetError
+	var fresh bool
+	if t.key, err = b.key(); err == nil && b.MaxToolCalls != 0 {
+		err = b.update(ctx, t.key, func(state *balance) bool {
+			t.balance, spent = state.ID, nil
+			if fresh = !slices.ContainsFunc(counted, func(other tally) bool { return other.balance == state.ID }); !fresh {
+				state.ToolCalls--
+			}
+			if state.ToolCalls >= b.MaxToolCalls {
+				spent = b.refuse(state.account(b.Budget).exceeded(LimitToolCalls, "all %d are used", state.ToolCalls))
+			}
+			state.ToolCalls++
+			return fresh && spent == nil
+		})
+	}
+	switch {
+	case err != nil:
+		return counted, b.unavailable(ctx, err)
+	case spent != nil:
+		return counted, run.Raise(ctx, spent)
+	case fresh:
+		return append(counted, t), nil
+	}
+	return counted, nil
 }
 
 // narrow returns the lower of each limit.

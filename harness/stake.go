@@ -3,26 +3,33 @@ package harness
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
 
-// stakeTTL is how long the stake of a dead process keeps others waiting.
-const stakeTTL = 15 * time.Second
+const (
+	// stakeTTL is how long the stake of a dead process keeps others waiting.
+	stakeTTL = 15 * time.Second
+	// longestPoll is about how late a call that waits may learn that there is room.
+	longestPoll = 500 * time.Millisecond
+)
 
 // share is an attempt's stake in one named budget.
 type share struct {
 	NamedBudget
 	key, id string
+	// balance is the ID of the one that it is in. If another share of the attempt is
+	// there already, this one is its twin: it brings its limits, and no second stake.
+	balance string
+	twin    bool
 	amount  amount
 
 	mu      sync.Mutex
@@ -31,47 +38,86 @@ type share struct {
 
 // stakeIn reserves r, which the local accounts have admitted, in a named budget too.
 // That may lower its output limit further.
+//
+// It never waits with a stake in another, for which whoever it waits for might be
+// waiting. It takes those back, and places them again once this one has room.
 func (r *reservation) stakeIn(ctx context.Context, b NamedBudget) error {
-	s := &share{NamedBudget: b, id: run.NewID()}
-	for delay := 5 * time.Millisecond; ; delay = min(2*delay, time.Second) {
-		var v verdict
-		var due map[string]unpriced
-		var err error
-		if s.key, err = b.key(); err == nil {
-			err = b.update(ctx, s.key, func(state *balance) bool {
-				candidate := reservation{account: state.account(b.Budget), bound: r.bound}
-				candidate.bound.output = r.output
-				if v = candidate.judge(); v.short != nil {
-					if due = state.claimLookUps(ctx); len(due) > 0 {
-						return true
-					}
-				}
-				if v.refusal == nil && v.blockedBy == nil {
-					s.amount = r.bound.with(v.output)
-					state.InFlight[s.id] = stake{s.amount, time.Now().Add(stakeTTL)}
-				}
-				return v.refusal == nil && v.blockedBy == nil
-			})
+	for todo, delay := []NamedBudget{b}, 5*time.Millisecond; len(todo) > 0; {
+		placed, err := r.tryStake(ctx, todo[0])
+		if err != nil {
+			return err
 		}
-		switch {
-		case err != nil:
-			return b.unavailable(ctx, err)
-		case v.short != nil && len(due) > 0:
-			s.lookUp(ctx, due)
-		case v.refusal != nil:
-			return b.refuse(v.refusal)
-		case v.blockedBy != nil:
-			if err := sleep(ctx, delay/2+rand.N(delay)); err != nil {
-				return err
-			}
-		default:
-			if r.shares = append(r.shares, s); v.output < r.output {
-				r.output, r.lowered = v.output, v.lowered
-			}
-			s.keepAlive(r)
-			return nil
+		if placed {
+			todo = todo[1:]
+			continue
 		}
+		for _, s := range r.shares {
+			_ = s.settle(model.Usage{}, "") // nothing is no overrun
+			todo = append(todo, s.NamedBudget)
+		}
+		r.shares = nil
+		if err := sleep(ctx, delay/2+rand.N(delay)); err != nil {
+			return err
+		}
+		delay = min(2*delay, longestPoll)
 	}
+	return nil
+}
+
+// tryStake returns false if r must wait for other calls, or for their look-ups.
+func (r *reservation) tryStake(ctx context.Context, b NamedBudget) (placed bool, err error) {
+	s := &share{NamedBudget: b, id: run.NewID()}
+	var v verdict
+	var due map[string]unpriced
+	var awaited bool
+	if s.key, err = b.key(); err == nil {
+		err = b.update(ctx, s.key, func(state *balance) bool {
+			s.balance, due, awaited = state.ID, nil, false
+			v = s.judge(r, state)
+			if v.short != nil {
+				if due, awaited = state.claimLookUps(ctx); awaited {
+					return len(due) > 0
+				}
+			}
+			if v.refusal != nil || v.blockedBy != nil || s.twin {
+				return false
+			}
+			s.amount = r.bound.with(v.output)
+			state.InFlight[s.id] = stake{s.amount, time.Now().Add(stakeTTL)}
+			return true
+		})
+	}
+	switch {
+	case err != nil:
+		return false, b.unavailable(ctx, err)
+	case len(due) > 0:
+		s.lookUp(ctx, due)
+		return false, nil
+	case awaited || v.blockedBy != nil:
+		return false, nil
+	case v.refusal != nil:
+		return false, b.refuse(v.refusal)
+	}
+	if r.shares = append(r.shares, s); v.output < r.output {
+		r.output, r.lowered = v.output, v.lowered
+	}
+	if !s.twin {
+		s.keepAlive(r)
+	}
+	return true, nil
+}
+
+// judge applies the rule of a cap to the balance, apart from r's own stake in it.
+func (s *share) judge(r *reservation, state *balance) verdict {
+	others := *state
+	first := slices.IndexFunc(r.shares, func(other *share) bool { return other.balance == state.ID })
+	if s.twin = first >= 0; s.twin {
+		others.InFlight = maps.Clone(state.InFlight)
+		delete(others.InFlight, r.shares[first].id)
+	}
+	candidate := reservation{account: others.account(s.Budget), bound: r.bound}
+	candidate.bound.output = r.output
+	return candidate.judge()
 }
 
 func (b NamedBudget) refuse(e *BudgetError) *BudgetError {
@@ -87,7 +133,7 @@ func (b NamedBudget) unavailable(ctx context.Context, err error) error {
 	if ended := ctxerr.Of(ctx); ended != nil {
 		return ended
 	}
-	return &BudgetError{Limit: LimitCost, Reason: fmt.Sprintf("%q cannot be reached: %v", b.Name, err), Err: err}
+	return run.Raise(ctx, &BudgetError{Limit: LimitCost, Reason: fmt.Sprintf("%q cannot be reached: %v", b.Name, err), Err: err})
 }
 
 // keepAlive puts the stake's end off until it is settled. It leaves a stream that is
@@ -123,7 +169,7 @@ func (s *share) settle(usage model.Usage, generation string) *BudgetError {
 	if staked {
 		s.renewal.Stop()
 		s.renewal = nil
-	} else if usage == (model.Usage{}) {
+	} else if s.twin || usage == (model.Usage{}) {
 		return nil
 	}
 	var overrun *BudgetError
@@ -143,73 +189,6 @@ func (s *share) settle(usage model.Usage, generation string) *BudgetError {
 	})
 	if overrun != nil {
 		return s.refuse(overrun)
-	}
-	return nil
-}
-
-// claimLookUps returns the calls of unknown cost that are due to be looked up.
-func (b *balance) claimLookUps(ctx context.Context) map[string]unpriced {
-	due := map[string]unpriced{}
-	if _, able := catalog.FromContext(ctx).(biller); able {
-		for generation, u := range b.Unpriced {
-			if !time.Now().Before(u.NotBefore) {
-				u.NotBefore = time.Now().Add(lookUpPause)
-				b.Unpriced[generation], due[generation] = u, u
-			}
-		}
-	}
-	return due
-}
-
-func (s *share) lookUp(ctx context.Context, due map[string]unpriced) {
-	source, _ := catalog.FromContext(ctx).(biller)
-	ctx, cancel := context.WithTimeout(ctx, lookUpTimeout)
-	defer cancel()
-	var asking errgroup.Group
-	asking.SetLimit(lookUpsAtOnce)
-	for generation, u := range due {
-		asking.Go(func() error {
-			p := pending{source: source, generation: generation, known: u.Known, held: u.Held}
-			billed, err := p.ask(ctx)
-			if err != nil || billed.UnpricedCalls > 0 {
-				return err
-			}
-			_, difference := p.found(billed)
-			return s.update(ctx, s.key, func(state *balance) bool {
-				_, open := state.Unpriced[generation]
-				state.Usage = state.Usage.Add(difference)
-				state.Held.add(p.held, -1)
-				delete(state.Unpriced, generation)
-				return open
-			})
-		})
-	}
-	_ = asking.Wait() // what is not found stays held
-}
-
-// countToolCall counts a call in every budget, or returns the signal of one that is spent.
-func (r *rules) countToolCall(ctx context.Context) error {
-	if err := r.account.countToolCall(ctx); err != nil {
-		return err
-	}
-	for _, b := range r.shared {
-		var spent *BudgetError
-		key, err := b.key()
-		if err == nil && b.MaxToolCalls != 0 {
-			err = b.update(ctx, key, func(state *balance) bool {
-				if spent = nil; state.ToolCalls >= b.MaxToolCalls {
-					spent = b.refuse(state.account(b.Budget).exceeded(LimitToolCalls, "all %d are used", state.ToolCalls))
-				}
-				state.ToolCalls++
-				return spent == nil
-			})
-		}
-		if err != nil {
-			return b.unavailable(ctx, err)
-		}
-		if spent != nil {
-			return run.Raise(ctx, spent)
-		}
 	}
 	return nil
 }
