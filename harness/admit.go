@@ -9,6 +9,7 @@ import (
 	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -120,7 +121,7 @@ func (a *attempt) Settle(resp *model.Response, err error) error {
 		}
 		var p *pending
 		if resp.Usage.UnpricedCalls > 0 {
-			p = &pending{generation: resp.ID, model: cmp.Or(resp.Model, a.asked), scope: run.From(a.ctx)}
+			p = &pending{generation: resp.ID, model: cmp.Or(resp.Model, a.asked), scope: run.From(a.ctx), slot: journal.From(a.ctx)}
 			p.source, _ = catalog.FromContext(a.ctx).(biller)
 		}
 		exhausted := cmp.Or(r.settle(resp.Usage, p), r.settleShares(resp))

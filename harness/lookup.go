@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -28,7 +29,8 @@ type biller interface {
 type pending struct {
 	source            biller
 	generation, model string
-	scope             *run.Scope // nil outside a run
+	scope             *run.Scope    // nil outside a run
+	slot              *journal.Slot // nil unless that is durable
 	known             model.Usage
 	held              amount
 	notBefore         time.Time
@@ -108,7 +110,11 @@ func resolve(caller context.Context, due []*reservation) {
 			billed, err := p.ask(ctx)
 			switch {
 			case err == nil && billed.UnpricedCalls == 0:
-				if difference := r.resolve(billed); p.scope != nil {
+				difference := r.resolve(billed)
+				if p.slot != nil {
+					p.slot.Note(journal.KindCorrected, journal.Charge{Generation: p.generation, Usage: difference})
+				}
+				if p.scope != nil {
 					telling.Go(func() { p.scope.Correct(p.model, p.generation, difference) })
 				}
 			case caller.Err() != nil: // which says nothing of the look-up, so another may try

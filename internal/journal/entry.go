@@ -23,6 +23,8 @@ const (
 	// is a [Charge].
 	KindAttempt = "attempt"
 	KindBilled  = "billed"
+	// KindCorrected is a [Charge] with what a look-up added to a billed attempt.
+	KindCorrected = "corrected"
 	// KindIntent comes before a tool that writes, and KindResult after any call.
 	// Each is an [Outcome].
 	KindIntent = "intent"

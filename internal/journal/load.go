@@ -94,6 +94,8 @@ func (l *loader) add(e *Entry) (err error) {
 		err = l.addEnd(e)
 	case KindAttempt, KindBilled:
 		err = l.addCharge(e)
+	case KindCorrected:
+		err = addCorrection(e)
 	case KindIntent, KindResult:
 		err = l.addOutcome(e)
 	case KindYielded:
@@ -152,7 +154,7 @@ func (l *loader) addCharge(e *Entry) error {
 		l.addCall(s, &Call{charge: charge})
 	}
 	c := s.calls[i]
-	c.seq, c.billed = e.Seq, e.Kind == KindBilled
+	c.seq, c.billed, c.charge.Generation = e.Seq, e.Kind == KindBilled, charge.Generation
 	if !c.billed {
 		charge.Usage = model.Usage{ModelCalls: 1, UnpricedCalls: 1}
 	}
@@ -164,6 +166,19 @@ func (l *loader) addCharge(e *Entry) error {
 		}
 	}
 	return nil
+}
+
+func addCorrection(e *Entry) error {
+	found, err := Decode[Charge](e)
+	for _, c := range e.Slot.calls {
+		if c.charge.Generation == found.Generation && c.Line.Usage.UnpricedCalls > 0 {
+			if c.Line.Usage, c.Held.Cost = c.Line.Usage.Add(found.Usage), (model.USD{}); c.Line.Usage.TotalTokens > 0 {
+				c.Held.Tokens = 0
+			}
+			break
+		}
+	}
+	return err
 }
 
 func (l *loader) addCall(s *Slot, c *Call) {
