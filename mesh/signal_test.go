@@ -27,7 +27,7 @@ func TestAnExhaustedBudgetEndsTheRunWhateverTheNodeDoes(t *testing.T) {
 		s.Count++
 		return s, err
 	}
-	drop := func(ctx context.Context, s state) (state, error) { s, _ = overspend(ctx, s); return s, nil }
+	drop := func(ctx context.Context, s state) (state, error) { s, _ = overspend(ctx, s); return s, nil } //nolint:unparam // a node has this form
 	for name, declare := range map[string]func(*mesh.Graph[state]){
 		"drops the error": func(g *mesh.Graph[state]) { g.AddFunc("a", drop) },
 		"is retried":      func(g *mesh.Graph[state]) { g.AddFunc("a", overspend, mesh.Retry(mesh.RetryPolicy{})) },
@@ -52,7 +52,7 @@ func TestAnExhaustedBudgetEndsTheRunWhateverTheNodeDoes(t *testing.T) {
 			declare(g)
 			chain(g, mesh.Start, "first", "a", "after", mesh.End)
 			// The budget is spent, and the undo's own tool must run all the same.
-			var undone error = run.ErrNotFound
+			undone := run.ErrNotFound
 			g.AddUndo("first", func(ctx context.Context, _ state) error {
 				_, undone = harness.CallTool(ctx, look, tool.Call{})
 				return undone

@@ -1,0 +1,9 @@
+//go:build !linux
+
+package durabletest_test
+
+import (
+	"errors"
+)
+
+func freeze() error { return errors.ErrUnsupported }
