@@ -224,6 +224,11 @@ func TestWhatAWrapperSpendsElsewhereCounts(t *testing.T) {
 	_, err := harness.Complete(ctx, sly{openroutertest.Start(t).Client()}, new(hi(1)))
 	require.ErrorContains(t, err, "beyond its bound")
 	require.Equal(t, priced, harness.Spent(ctx).Usage)
+
+	tenant := tenantOf(newShelf(), "t", "10")
+	_, err = harness.Complete(under(t.Context(), tenant), sly{openroutertest.Start(t).Client()}, new(hi(1)))
+	require.ErrorContains(t, err, "beyond its bound")
+	require.Equal(t, priced, spentOf(t, tenant).Usage)
 }
 
 func TestSignalNeverReachesAModel(t *testing.T) {

@@ -72,7 +72,8 @@ func (k *businessKey) remember(result tool.Result, err error, doubtful bool) {
 	switch {
 	case k == nil || k.result != nil:
 	case err == nil:
-		result.Evidence, k.result = nil, &result
+		k.result = new(result)
+		k.result.Evidence = nil
 	case doubtful:
 		k.doubtful = true
 	}

@@ -21,6 +21,7 @@ import (
 	"context"
 	"iter"
 	"reflect"
+	"sync"
 
 	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/internal/callid"
@@ -71,12 +72,31 @@ func complete(ctx context.Context, chat model.Chat, req *model.Request, slot *jo
 	resp.Message.Role = cmp.Or(resp.Message.Role, model.RoleAssistant)
 	resp.Message.Parts = callid.Unique(resp.Message.Parts)
 
-	rest := resp
-	rest.Usage = uncounted(scope, resp.Usage, err)
-	if made, _ := scope.Attempts(); !made {
+	rest := responses.Get().(*model.Response)
+	defer func() {
+		*rest = model.Response{}
+		responses.Put(rest)
+	}()
+	*rest = resp
+	made, answered := scope.Attempts()
+	if rest.Usage = uncounted(scope, made, answered, resp.Usage, err); !made {
 		resp.Usage = rest.Usage
 	}
-	return resp, whole.Settle(&rest, err)
+	return resp, whole.Settle(rest, err)
+}
+
+// responses spares each call its largest allocation. No gate keeps what it settles.
+var responses = sync.Pool{New: func() any { return new(model.Response) }}
+
+// unreserved counts, in every budget, what a chat spends without reporting it.
+func (r *rules) unreserved() *reservation {
+	nothing := &reservation{account: r.account}
+	for _, b := range r.shared {
+		if key, err := b.key(); err == nil { // else the chat's own attempts are refused
+			nothing.shares = append(nothing.shares, &share{NamedBudget: b, key: key})
+		}
+	}
+	return nothing
 }
 
 // admitWhole admits a call as one attempt. Whether chat reports attempts of its
@@ -87,8 +107,7 @@ func admitWhole(scope *run.Scope, chat model.Chat, req *model.Request) (context.
 	if r == nil || reportsAttempts(reflect.ValueOf(chat), 0) {
 		whole, err := scope.Value(ctxkey.Gate{}).(model.Gate).Admit(scope, req)
 		if err == nil && r != nil && r.account != nil {
-			// Whatever it spends without reporting it was reserved nothing for.
-			whole = &attempt{ctx: scope, asked: req.Model, reserved: &reservation{account: r.account}, counted: whole}
+			whole = &attempt{ctx: scope, asked: req.Model, reserved: r.unreserved(), counted: whole}
 		}
 		return scope, req, whole, err
 	}

@@ -11,9 +11,9 @@ import (
 // gate within scope. That is all of it for a chat of another make, none of it
 // for a wrapped client, and some of it for a wrapper that fails over from the
 // one to the other. Such a wrapper may or may not add up the two.
-func uncounted(scope *run.Scope, reported model.Usage, err error) model.Usage {
+func uncounted(scope *run.Scope, made, answered bool, reported model.Usage, err error) model.Usage {
 	rest := reported
-	if made, answered := scope.Attempts(); made {
+	if made {
 		counted := scope.Bill().Total()
 		_, within := minus(counted, reported)
 		switch {

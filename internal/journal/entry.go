@@ -124,6 +124,8 @@ func ErrorOf(err error) *Error {
 	if failed, ok := errors.AsType[*model.Error](err); ok {
 		e.Model = new(*failed)
 		e.Model.Err = nil
+	} else if kind, ok := errors.AsType[model.ErrorKind](err); ok {
+		e.Model = &model.Error{Kind: kind}
 	}
 	return e
 }
