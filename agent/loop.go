@@ -10,6 +10,7 @@ import (
 
 	"github.com/agentmesh/agentmesh/guardrail"
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/routing"
@@ -30,6 +31,7 @@ type job struct {
 	history []model.Message
 	first   int // in history, of the task's own messages
 	req     model.Request
+	keep    ctxkey.Keep
 	// In a durable run, a request is known by all the tools that the agent has, and
 	// not by those that policy offers at the time.
 	durable  *journal.Conversation
@@ -187,7 +189,7 @@ func (j *job) ask() (model.Response, error) {
 
 // complete sends the request as it stands.
 func (j *job) complete() (model.Response, error) {
-	var ctx context.Context = j.scope
+	ctx := j.keep.In(j.scope)
 	if j.durable != nil {
 		logical := j.req
 		logical.Tools = j.allTools
@@ -201,6 +203,7 @@ func (j *job) configuredModel() string { return cmp.Or(j.task.Model, j.cfg.Model
 // draft lets the model call tools until it answers.
 func (j *job) draft() (draft, error) {
 	turns := cmp.Or(j.cfg.MaxTurns, defaultMaxTurns)
+	var steps []step
 	for range turns {
 		resp, err := j.ask()
 		if err != nil {
@@ -213,11 +216,10 @@ func (j *job) draft() (draft, error) {
 		}
 		j.history = append(j.history, resp.Message)
 
-		calls := resp.Message.ToolCalls()
-		if len(calls) == 0 {
+		if steps = appendSteps(steps[:0], resp.Message); len(steps) == 0 {
 			return draft{text: resp.Message.Text(), citations: resp.Message.Citations()}, nil
 		}
-		if answer, final, err := j.callTools(calls); final || err != nil {
+		if answer, final, err := j.callTools(steps); final || err != nil {
 			return draft{text: answer, byTool: true}, err
 		}
 	}

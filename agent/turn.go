@@ -36,21 +36,31 @@ type step struct {
 // endsRun reports whether the step ends the run, well or badly.
 func (s *step) endsRun() bool { return s.result.Final || errors.Is(s.err, tool.ErrAborted) }
 
+// appendSteps adds a step for each call that m asks for.
+func appendSteps(steps []step, m model.Message) []step {
+	for _, part := range m.Parts {
+		if call, ok := part.(model.ToolCall); ok {
+			steps = append(steps, step{asked: call, status: model.ToolSkipped})
+		}
+	}
+	return steps
+}
+
 // callTools runs the calls of one turn, and adds a result for each to the
 // history whatever happens. If one is invalid then none runs: the model meant
 // them together, and would repeat those that had.
-func (j *job) callTools(calls []model.ToolCall) (answer string, final bool, err error) {
-	// Each call has a result from the start, which stands if a prompt panics.
+func (j *job) callTools(steps []step) (answer string, final bool, err error) {
 	first := len(j.history)
-	for _, call := range calls {
-		j.history = append(j.history, model.ToolMessage(model.ToolResult{
-			CallID: call.ID, Name: call.Name, Text: j.prompts.ToolInterrupted, Status: model.ToolInterrupted,
-		}))
-	}
-	steps := make([]step, len(calls))
+	defer func() { // should a prompt panic
+		for _, s := range steps[len(j.history)-first:] {
+			j.history = append(j.history, model.ToolMessage(model.ToolResult{
+				CallID: s.asked.ID, Name: s.asked.Name, Text: j.prompts.ToolInterrupted, Status: model.ToolInterrupted,
+			}))
+		}
+	}()
 	valid := true
-	for i, call := range calls {
-		steps[i] = j.checkCall(call)
+	for i := range steps {
+		j.checkCall(&steps[i])
 		valid = valid && steps[i].err == nil
 	}
 	if valid {
@@ -81,7 +91,7 @@ func (j *job) callTools(calls []model.ToolCall) (answer string, final bool, err 
 		case errors.Is(s.err, tool.ErrAborted) && err == nil:
 			err = fmt.Errorf("tool %q %w", s.asked.Name, s.err)
 		}
-		j.history[first+i].Parts[0] = j.report(s)
+		j.history = append(j.history, model.ToolMessage(j.report(s)))
 	}
 	if err == nil && !final {
 		err = ctxerr.Of(j.scope)
@@ -89,11 +99,11 @@ func (j *job) callTools(calls []model.ToolCall) (answer string, final bool, err 
 	return answer, final, j.scope.Conclude(err)
 }
 
-func (j *job) checkCall(asked model.ToolCall) step {
-	s := step{asked: asked, status: model.ToolSkipped}
+func (j *job) checkCall(s *step) {
+	asked := s.asked
 	if j.isGiveUpTool(asked.Name) {
 		s.status, s.result.Text, s.err = model.ToolOK, j.prompts.AnswerReceived, giveUp(asked.Arguments)
-		return s
+		return
 	}
 	if j.isAnswerTool(asked.Name) {
 		_, s.err = j.shape.decode(cmp.Or(strings.TrimSpace(asked.Arguments), "{}"))
@@ -109,7 +119,6 @@ func (j *job) checkCall(asked model.ToolCall) step {
 	if s.err != nil {
 		s.status = model.ToolInvalid
 	}
-	return s
 }
 
 // runSteps starts the steps in order, and no more once one has ended the run.

@@ -12,6 +12,7 @@ type census struct {
 	writes []*write // those of each input in turn, latest first
 	starts []int    // of each input in writes
 	counts []count  // by serial
+	latest []*write // what news last returned
 }
 
 type count struct {
@@ -38,7 +39,9 @@ func (c *census) count(trail, past *mark) {
 // news returns, oldest first, the writes of an input that no earlier input has.
 // It leaves out those that all have, which can conflict with nothing. Ask about
 // each input in turn.
-func (c *census) news(input int) (news []*write) {
+func (c *census) news(input int) []*write {
+	clear(c.latest)
+	c.latest = c.latest[:0]
 	writes := c.writes[c.starts[input]:]
 	if input+1 < len(c.starts) {
 		writes = c.writes[c.starts[input]:c.starts[input+1]]
@@ -46,11 +49,11 @@ func (c *census) news(input int) (news []*write) {
 	for _, w := range slices.Backward(writes) {
 		n := &c.counts[w.serial]
 		if n.last == 0 && int(n.inputs) < len(c.starts) {
-			news = append(news, w)
+			c.latest = append(c.latest, w)
 		}
 		n.last = int32(input + 1)
 	}
-	return news
+	return c.latest
 }
 
 // has reports whether the input that news was last asked about has w.
@@ -61,6 +64,7 @@ func (c *census) release() {
 		c.counts[w.serial] = count{}
 	}
 	clear(c.writes)
+	clear(c.latest)
 	c.writes, c.starts = c.writes[:0], c.starts[:0]
 	censuses.Put(c)
 }

@@ -55,7 +55,7 @@ func (x *execution[S]) join(t *token[S]) (err error) {
 
 func (x *execution[S]) combine(t *token[S], g *group, custom bool) (err error) {
 	defer run.Recover(&err)
-	var inputs []*token[S]
+	inputs := make([]*token[S], 0, g.inputs)
 	for in := t; in != nil; in = in.beside {
 		inputs = append(inputs, in)
 	}
@@ -90,6 +90,8 @@ func (x *execution[S]) mergeByRules(inputs []*token[S]) (*S, *mark, error) {
 	for _, in := range inputs {
 		c.count(in.trail, past)
 	}
+	o := inputs[0].opened
+	closesAll := o.outer == nil && inputs[0].at == o.join // and so no later join will read the trail
 	var written deep.Writes[*write]
 	for i := range inputs {
 		for _, w := range c.news(i) {
@@ -102,7 +104,9 @@ func (x *execution[S]) mergeByRules(inputs []*token[S]) (*S, *mark, error) {
 			if err := x.states.Apply(merged, w.changes); err != nil {
 				return nil, nil, err
 			}
-			trail = trail.then(w)
+			if !closesAll {
+				trail = trail.then(w)
+			}
 		}
 	}
 	return merged, trail, nil

@@ -25,6 +25,16 @@ type mark struct {
 
 func (m *mark) then(w *write) *mark { return &mark{parent: m, depth: m.depth + 1, write: w} }
 
+// thenNew is then for a write that no trail has yet, in one allocation.
+func (m *mark) thenNew(w write) *mark {
+	both := &struct {
+		mark
+		own write
+	}{mark{parent: m, depth: m.depth + 1}, w}
+	both.write = &both.own
+	return &both.mark
+}
+
 // at returns the mark of this trail at a lesser depth.
 func (m *mark) at(depth int) *mark {
 	for m.depth > depth {

@@ -153,7 +153,7 @@ func (x *execution[S]) advance(t *token[S], node string, next *S) error {
 			return err
 		}
 		if len(changes) > 0 {
-			t.trail = t.trail.then(&write{node, changes, int(x.writes.Add(1))})
+			t.trail = t.trail.thenNew(write{node, changes, int(x.writes.Add(1))})
 		}
 	}
 	t.state = next

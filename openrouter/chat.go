@@ -114,12 +114,12 @@ func (c *Client) exchange(ctx context.Context, req *model.Request, a *answer) er
 	if err := ctxerr.Of(ctx); err != nil {
 		return fmt.Errorf("%s: %w", service, err)
 	}
-	body, err := encodeRequest(ctx, req, a.listener != nil)
+	payload, err := encodeRequest(ctx, req, a.listener != nil)
 	if err != nil {
 		return failure(model.ErrInvalidRequest, "%v", err)
 	}
 	a.sent = true
-	r, err := c.send(ctx, http.MethodPost, c.chatURL, body, a.listener != nil)
+	r, err := c.send(ctx, http.MethodPost, c.chatURL, payload, a.listener != nil)
 	if err != nil {
 		e, typed := errors.AsType[*model.Error](err)
 		a.unbilled = typed && !lost(e)

@@ -51,7 +51,7 @@ func New(cfg Config) (*Client, error) {
 		transport = newTransport()
 	}
 	c.http = resty.NewWithClient(&http.Client{Transport: transport, CheckRedirect: c.checkRedirect}).
-		SetDoNotParseResponse(true)
+		SetDoNotParseResponse(true).SetPreRequestHook(attachPieces)
 	c.http.Header = cfg.header()
 	c.catalog = newCatalog(c)
 	c.prices = priceList{c.catalog, c}

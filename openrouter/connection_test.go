@@ -1,6 +1,7 @@
 package openrouter_test
 
 import (
+	"encoding/json"
 	"io"
 	"log"
 	"net"
@@ -53,6 +54,8 @@ func TestRedirects(t *testing.T) {
 		default:
 			body, _ := io.ReadAll(r.Body)
 			assert.Contains(t, string(body), `"Hi"`)
+			assert.True(t, json.Valid(body))
+			assert.EqualValues(t, len(body), r.ContentLength)
 			assert.Equal(t, "Bearer "+testKey, r.Header.Get("Authorization"))
 			_, _ = io.WriteString(w, hello)
 		}
@@ -60,6 +63,10 @@ func TestRedirects(t *testing.T) {
 	at := func(path string) *openrouter.Client { return newClient(t, openrouter.Config{BaseURL: url + path}) }
 
 	_, err := at("/moved").Complete(t.Context(), hi)
+	require.NoError(t, err)
+	long := hi
+	long.Messages = append([]model.Message{model.System(strings.Repeat("long ", 100_000))}, hi.Messages...)
+	_, err = at("/moved").Complete(t.Context(), long)
 	require.NoError(t, err)
 	for _, path := range []string{"/away", "/loop", "/bodiless"} {
 		resp, err := at(path).Complete(t.Context(), hi)

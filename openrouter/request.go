@@ -1,7 +1,6 @@
 package openrouter
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -87,7 +86,7 @@ func encodeCache(lifetime model.Cache) *cacheControl {
 	return &cacheControl{"ephemeral", lifetime}
 }
 
-func encodeRequest(ctx context.Context, req *model.Request, stream bool) ([]byte, error) {
+func encodeRequest(ctx context.Context, req *model.Request, stream bool) (body, error) {
 	if err := checkRequest(req); err != nil {
 		return nil, err
 	}
@@ -115,11 +114,11 @@ func encodeRequest(ctx context.Context, req *model.Request, stream bool) ([]byte
 	if err := wirejson.Write(head, &w); err != nil {
 		return nil, fmt.Errorf("the request cannot be written as JSON: %w", err)
 	}
-	body, err := addExtra(head.Bytes(), req.Extra)
+	object, err := addExtra(head.Bytes(), req.Extra)
 	if err != nil {
 		return nil, err
 	}
-	return bytes.Join([][]byte{body[:len(body)-1], []byte(`,"messages":[`), messages, []byte("]}")}, nil), nil
+	return body{slices.Concat(object[:len(object)-1], []byte(`,"messages":[`)), messages, []byte("]}")}, nil
 }
 
 func checkRequest(req *model.Request) error {

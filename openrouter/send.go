@@ -37,13 +37,10 @@ func newTransport() *http.Transport {
 
 // send carries every request. The reply's status is 2xx, and the caller must
 // close it.
-func (c *Client) send(ctx context.Context, method, target string, body []byte, stream bool) (*reply, error) {
+func (c *Client) send(ctx context.Context, method, target string, payload body, stream bool) (*reply, error) {
 	r := newReply(ctx, c.cfg, stream)
-	req := c.http.R().SetContext(r.ctx)
-	if body != nil {
-		// Given a reader, resty does not copy the body.
-		req.SetBody(bytes.NewReader(body))
-	}
+	req := c.http.R()
+	payload.attach(r.ctx, req)
 	start := time.Now()
 	resp, err := req.Execute(method, target)
 	r.patience -= time.Since(start)

@@ -32,8 +32,8 @@ func borrowTranscript(ctx context.Context) (*transcript, *ctxkey.Keep) {
 	return &transcript{}, keep
 }
 
-// encode returns the messages as the elements of a JSON array. That is valid until
-// the next call.
+// encode returns the messages as the elements of a JSON array. Those bytes never change,
+// since the buffer is only added to or replaced.
 func (t *transcript) encode(messages []model.Message) ([]byte, error) {
 	if len(messages) < t.count || hashMessages(0, messages[:t.count]) != t.sum {
 		*t = transcript{}

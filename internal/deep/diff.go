@@ -64,7 +64,7 @@ func (t Type[T]) Diff(before, after *T) (changes []Change, err error) {
 	defer catch(&err)
 	d := differs.Get().(*differ)
 	defer func() {
-		*d = differ{path: d.path[:0]}
+		*d = differ{path: d.path[:0], noted: d.noted}
 		differs.Put(d)
 	}()
 	for d.aliases = &d.seen; ; d.changes, d.compared = nil, nil {
@@ -82,11 +82,15 @@ type differ struct {
 	walker
 	seen    aliases
 	path    []step
+	noted   []step // the path of the latest change, which is often that of the next
 	changes []Change
 }
 
 func (d *differ) note(c Change) {
-	c.path = slices.Clone(d.path)
+	if !slices.Equal(d.noted, d.path) {
+		d.noted = slices.Clone(d.path)
+	}
+	c.path = d.noted
 	d.changes = append(d.changes, c)
 }
 
