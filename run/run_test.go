@@ -9,6 +9,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentmesh/agentmesh/model"
@@ -88,12 +89,14 @@ func TestStreamNumbersParallelEventsAndEndsWithTheResult(t *testing.T) {
 
 func TestANestedStreamAlsoFeedsTheOuterOne(t *testing.T) {
 	var outer, inner []run.EventKind
-	for e := range run.Stream(t.Context(), run.Options{}, func(ctx context.Context) (int, error) {
-		for e := range run.Stream(ctx, run.Options{}, func(ctx context.Context) (int, error) { say(ctx, "x"); return 1, nil }) {
+	for e, err := range run.Stream(t.Context(), run.Options{}, func(ctx context.Context) (int, error) {
+		for e, err := range run.Stream(ctx, run.Options{}, func(ctx context.Context) (int, error) { say(ctx, "x"); return 1, nil }) {
+			assert.NoError(t, err)
 			inner = append(inner, e.Kind)
 		}
 		return 2, nil
 	}) {
+		require.NoError(t, err)
 		outer = append(outer, e.Kind)
 	}
 	require.Equal(t, []run.EventKind{run.TextDelta, run.Done}, inner)
@@ -111,14 +114,16 @@ func TestHoweverTheLoopEndsTheWorkIsCancelled(t *testing.T) {
 		return 0, ended
 	})
 
-	for range stream {
+	for _, err := range stream {
+		require.NoError(t, err)
 		break
 	}
 	require.ErrorIs(t, ended, context.Canceled)
 
 	ended = nil
 	require.PanicsWithValue(t, "in the loop", func() {
-		for range stream {
+		for _, err := range stream {
+			require.NoError(t, err)
 			panic("in the loop")
 		}
 	})
@@ -127,7 +132,8 @@ func TestHoweverTheLoopEndsTheWorkIsCancelled(t *testing.T) {
 	ended = nil
 	var wg sync.WaitGroup
 	wg.Go(func() {
-		for range stream {
+		for _, err := range stream {
+			assert.NoError(t, err)
 			runtime.Goexit()
 		}
 		t.Error("the goroutine went on after Goexit")
