@@ -21,7 +21,7 @@ func TestMain(m *testing.M) {
 
 // BenchmarkWorkloads runs even a crowd in this process, where a profile sees it.
 func BenchmarkWorkloads(b *testing.B) {
-	for _, w := range workloads(fullCrowd) {
+	for _, w := range append(workloads(fullCrowd), wideWorkloads(1)...) {
 		for _, e := range w.entries {
 			b.Run(w.name+"/"+e.library, func(b *testing.B) { require.NoError(b, w.benchmark(b, e)) })
 		}
@@ -29,7 +29,7 @@ func BenchmarkWorkloads(b *testing.B) {
 }
 
 func TestEveryWorkloadComputesTheRightResult(t *testing.T) {
-	for _, w := range workloads(smallCrowd) {
+	for _, w := range append(workloads(smallCrowd), wideWorkloads(testShrink)...) {
 		require.Equal(t, "agentmesh", w.entries[0].library)
 		for _, e := range w.entries {
 			t.Run(w.name+"/"+e.library, func(t *testing.T) {
@@ -67,12 +67,12 @@ func TestAWrongResultGivesNoFigure(t *testing.T) {
 func TestCompareRunsTheChosenWorkloads(t *testing.T) {
 	briefly(t)
 	var out strings.Builder
-	require.NoError(t, compare(&out, io.Discard, workloads(smallCrowd), "parallel|http-8|concurrent", 2))
+	require.NoError(t, compare(&out, io.Discard, workloads(smallCrowd), table, "parallel|http-8|concurrent", 2))
 	require.Regexp(t, `\| chain-10-parallel \| time \| .*x eino \| ≥ 25x \| (yes|no) \|`, out.String())
 	require.Regexp(t, `\| http-8-turns \| CPU \| .*x fantasy; .*x go-openai`, out.String())
 	require.Regexp(t, `\| concurrent-runs \| memory a run \| .* KiB \([1-9]\d* connections\)`, out.String())
 	require.NotContains(t, out.String(), "loop")
-	require.ErrorContains(t, compare(&out, io.Discard, workloads(smallCrowd), "nothing", 1), "no workload matches")
+	require.ErrorContains(t, compare(&out, io.Discard, workloads(smallCrowd), table, "nothing", 1), "no workload matches")
 }
 
 func TestTargets(t *testing.T) {
@@ -95,7 +95,7 @@ func TestTargets(t *testing.T) {
 }
 
 func TestEveryTargetNamesAPeerOfItsWorkload(t *testing.T) {
-	for _, w := range workloads(smallCrowd) {
+	for _, w := range append(workloads(smallCrowd), wideWorkloads(testShrink)...) {
 		require.NotEmpty(t, w.targets, w.name)
 		var peers []string
 		for _, e := range w.entries[1:] {

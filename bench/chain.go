@@ -22,10 +22,15 @@ func (c chain) entries() []entry { return []entry{{"agentmesh", c.agentmesh}, {"
 
 func (c chain) agentmesh(*fixture) (operation, error) {
 	pipeline, err := meshChain(c.names())
+	return counting(pipeline, c.nodes), err
+}
+
+// counting runs a pipeline that should count from 0 to want.
+func counting(pipeline *mesh.Pipeline[int], want int) operation {
 	return func(ctx context.Context) error {
 		res, err := pipeline.Run(ctx, 0)
-		return expect(res.State, c.nodes, err)
-	}, err
+		return expect(res.State, want, err)
+	}
 }
 
 func (c chain) eino(f *fixture) (operation, error) {

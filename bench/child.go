@@ -14,9 +14,10 @@ const jobVariable = "AGENTMESH_BENCH_JOB"
 
 // job is what a child process does. One field is set.
 type job struct {
-	// Dialogue and Burst have it serve that workload, and report its address.
+	// Dialogue, Burst and Bulky have it serve that workload, and report its address.
 	Dialogue *remote
 	Burst    *burst
+	Bulky    *bulky
 	// Weigh has it report a figure.
 	Weigh *weighing
 }
@@ -77,6 +78,8 @@ func do(encoded string) error {
 		return serve(j.Dialogue.handler(), report)
 	case j.Burst != nil:
 		return serve(j.Burst.handler(), report)
+	case j.Bulky != nil:
+		return serve(j.Bulky.handler(), report)
 	case j.Weigh != nil:
 		fig, err := j.Weigh.here()
 		if err != nil {

@@ -8,9 +8,8 @@ type compile struct{ chain chain }
 
 func (c compile) entries() []entry { return []entry{{"agentmesh", c.agentmesh}, {"eino", c.eino}} }
 
-// growth sets agentmesh against itself on a tenth of the nodes.
-func (c compile) growth() []entry {
-	return []entry{{"agentmesh", c.agentmesh}, {"tenth-size", compile{chain{c.chain.nodes / 10}}.agentmesh}}
+func compileChain(f *fixture, nodes int) (operation, error) {
+	return compile{chain{nodes}}.agentmesh(f)
 }
 
 func (c compile) agentmesh(f *fixture) (operation, error) {

@@ -4,14 +4,11 @@ import (
 	"context"
 	"database/sql"
 	"errors"
-	"os"
-	"path/filepath"
 	"strconv"
 
 	_ "modernc.org/sqlite" // the driver of sqlstore
 
 	"github.com/agentmesh/agentmesh/mesh"
-	"github.com/agentmesh/agentmesh/run/sqlstore"
 )
 
 // journal runs a chain that is durable after each node. The files are in TMPDIR;
@@ -27,19 +24,15 @@ func (j journal) agentmesh(f *fixture) (operation, error) {
 	if err != nil {
 		return nil, err
 	}
-	store, err := sqlstore.Open(f.ctx, path)
+	store, err := openStore(f, path)
 	if err != nil {
 		return nil, err
 	}
-	f.onClose(store.Close)
 	pipeline, err := meshChain(j.chain.names(), mesh.WithStore(store))
 	if err != nil {
 		return nil, err
 	}
-	return func(ctx context.Context) error {
-		res, err := pipeline.Run(ctx, 0)
-		return expect(res.State, j.chain.nodes, err)
-	}, j.checkHistory(f.ctx, pipeline)
+	return counting(pipeline, j.chain.nodes), j.checkHistory(f.ctx, pipeline)
 }
 
 // checkHistory proves once that a run stores every step. Reading them back is
@@ -95,13 +88,4 @@ func (j journal) inserts(f *fixture) (operation, error) {
 		}
 		return nil
 	}, errors.Join(createErr, err)
-}
-
-func databasePath(f *fixture) (string, error) {
-	dir, err := os.MkdirTemp("", "agentmesh-bench-")
-	if err != nil {
-		return "", err
-	}
-	f.onClose(func() error { return os.RemoveAll(dir) })
-	return filepath.Join(dir, "runs.db"), nil
 }

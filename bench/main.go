@@ -1,13 +1,17 @@
 // Bench measures agentmesh and its Go peers on the same work, and prints a
 // Markdown table. Progress and allocations go to standard error.
 //
-//	go run . [-rounds 5] [-time 300ms] [-only regexp]
+//	go run . [-rounds 5] [-time 300ms] [-only regexp] [-wide]
+//
+// With -wide it prints another table, of agentmesh alone on large inputs and on a
+// tenth of each. That has a row for PostgreSQL if AGENTMESH_TEST_POSTGRES holds the
+// URL of a database in which it may create schemas.
 //
 // The same workloads are ordinary benchmarks too, for profiles and benchstat:
 //
 //	go test -bench 'Workloads/^fork-64$/agentmesh' -cpuprofile cpu.pprof
 //
-// To add a workload, see workloads.go.
+// To add a workload, see workloads.go or wide.go.
 package main
 
 import (
@@ -27,13 +31,19 @@ func main() {
 	rounds := flags.Int("rounds", 5, "how many measurements to take the median of")
 	duration := flags.Duration("time", 300*time.Millisecond, "how long one measurement lasts")
 	only := flags.String("only", "", "run only the workloads whose name matches this regular expression")
+	wide := flags.Bool("wide", false, "measure how costs grow with size, instead of comparing with peers")
 	_ = flags.Parse(os.Args[1:]) // exits on an error
+
+	all, layout := workloads(fullCrowd), table
+	if *wide {
+		all, layout = wideWorkloads(1), growthTable
+	}
 
 	// testing.Benchmark takes its duration from a flag, and from nowhere else.
 	testing.Init()
 	err := flag.Set("test.benchtime", duration.String())
 	if err == nil {
-		err = compare(os.Stdout, os.Stderr, workloads(fullCrowd), *only, *rounds)
+		err = compare(os.Stdout, os.Stderr, all, layout, *only, *rounds)
 	}
 	if err != nil {
 		fatal(err)
@@ -45,7 +55,7 @@ func fatal(err error) {
 	os.Exit(1)
 }
 
-func compare(out, progress io.Writer, all []workload, only string, rounds int) error {
+func compare(out, progress io.Writer, all []workload, layout func([]result) string, only string, rounds int) error {
 	pattern, err := regexp.Compile(only)
 	if err != nil {
 		return err
@@ -69,6 +79,6 @@ func compare(out, progress io.Writer, all []workload, only string, rounds int) e
 	if len(results) == 0 {
 		return fmt.Errorf("no workload matches %q", only)
 	}
-	_, err = fmt.Fprintf(out, "\n%s\n%s", table(results), conditions(rounds))
+	_, err = fmt.Fprintf(out, "\n%s\n%s", layout(results), conditions(rounds))
 	return err
 }

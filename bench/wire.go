@@ -22,9 +22,12 @@ const (
 )
 
 func wireToolCall(id, arguments string) []byte {
-	return wireCompletion(wireCalling, fmt.Sprintf(
-		`"content":null,"tool_calls":[{"type":"function","index":0,"id":%s,"function":{"name":%s,"arguments":%s}}]`,
-		quote(id), quote(toolName), quote(arguments)))
+	return wireCompletion(wireCalling, wireCall(id, arguments))
+}
+
+func wireCall(id, arguments string) string {
+	return fmt.Sprintf(`"content":null,"tool_calls":[{"type":"function","index":0,"id":%s,"function":{"name":%s,"arguments":%s}}]`,
+		quote(id), quote(toolName), quote(arguments))
 }
 
 func wireAnswer(text string) []byte {
@@ -36,18 +39,30 @@ func wireCompletion(finish, message string) []byte {
 		`"message":{"role":"assistant","refusal":null,"reasoning":null,%s}}],%s}`, wireHead, finish, message, wireUsage)
 }
 
-// wireStream has a chunk for each piece, one that stops, and one with the usage.
 func wireStream(pieces []string) []byte {
+	deltas := make([]string, len(pieces))
+	for i, piece := range pieces {
+		deltas[i] = `"content":` + string(quote(piece))
+	}
+	return wireChunks(wireStopped, deltas...)
+}
+
+func wireToolCallStream(id, arguments string) []byte {
+	return wireChunks(wireCalling, wireCall(id, arguments))
+}
+
+// wireChunks has a chunk for each delta, one that finishes, and one with the usage.
+func wireChunks(finish string, deltas ...string) []byte {
 	stream := []byte(": OPENROUTER PROCESSING\n\n")
-	add := func(text, finish, rest string) {
+	add := func(delta, finish, rest string) {
 		stream = fmt.Appendf(stream, `data: {%s,"object":"chat.completion.chunk","choices":[{"index":0,`+
-			`"delta":{"content":%s,"role":"assistant"},%s}]%s}`+"\n\n", wireHead, quote(text), finish, rest)
+			`"delta":{%s,"role":"assistant"},%s}]%s}`+"\n\n", wireHead, delta, finish, rest)
 	}
-	for _, piece := range pieces {
-		add(piece, wireGoingOn, "")
+	for _, delta := range deltas {
+		add(delta, wireGoingOn, "")
 	}
-	add("", wireStopped, "")
-	add("", wireStopped, ","+wireUsage)
+	add(`"content":""`, finish, "")
+	add(`"content":""`, finish, ","+wireUsage)
 	return append(stream, "data: [DONE]\n\n"...)
 }
 

@@ -21,8 +21,7 @@ func workloads(c crowd) []workload {
 		{name: "loop-1000", entries: loop{passes: 1000}.entries(), targets: better(30, "eino")},
 		{name: "fork-64", entries: fork{branches: 64}.entries(), targets: better(12, "eino")},
 		{name: "compile-1000", entries: compile{thousand}.entries(), targets: better(50, "eino")},
-		// Linear is 10 times. The rest is room for caches and the collector.
-		{name: "compile-linear", entries: compile{thousand}.growth(), targets: within(12, "tenth-size")},
+		growth("compile-linear", thousand.nodes, "nodes", compileChain),
 		{name: "chain-10-events", entries: events{ten}.entries(), targets: better(8, "eino")},
 		{name: "chain-10-sqlite", entries: journal{ten}.entries(), targets: within(3, "inserts")},
 		{name: "agent-8-turns", entries: short.dialogue().entries(), targets: better(3, "eino", "fantasy")},
@@ -37,6 +36,8 @@ func workloads(c crowd) []workload {
 // workload is one piece of work, as each library does it.
 type workload struct {
 	name string
+	// size, such as "200 tools", is set by growth.
+	size string
 	// entries has agentmesh first, and then its peers.
 	entries []entry
 	targets []target
