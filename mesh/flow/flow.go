@@ -37,7 +37,8 @@ type Result[Out any] struct {
 	Usage    model.Usage
 	Bill     run.Bill
 	Failures []mesh.Failure
-	RunID    string
+	run.Record
+	RunID string
 }
 
 // Run hands inputs to the first step, and returns once no value is on its way.
@@ -47,7 +48,7 @@ func (f *Flow[In, Out]) Run(ctx context.Context, inputs []In, options ...mesh.Ru
 		first.Waiting[inputEdge] = []parcel{{inputs}}
 	}
 	res, err := f.pipeline.Run(ctx, first, options...)
-	out := Result[Out]{Usage: res.Usage, Bill: res.Bill, Failures: res.Failures, RunID: res.RunID}
+	out := Result[Out]{Usage: res.Usage, Bill: res.Bill, Failures: res.Failures, Record: res.Record, RunID: res.RunID}
 	if err == nil {
 		out.Outputs = unpack[Out](res.State.take(f.outputs))
 	}
