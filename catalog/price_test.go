@@ -43,7 +43,8 @@ func TestPriceTellsUnknownFromZero(t *testing.T) {
 		require.Equal(t, name, p.PerMillionString())
 		require.Equal(t, 1, p.Cmp(price("1000")))
 		require.Equal(t, -1, price("1000").Cmp(p))
-		require.Zero(t, p.Cmp(p))
+		same := p
+		require.Zero(t, p.Cmp(same))
 		_, err := p.PerMillion()
 		require.ErrorIs(t, err, catalog.ErrUnknownPrice)
 	}

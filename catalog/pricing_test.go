@@ -72,7 +72,7 @@ func TestWorst(t *testing.T) {
 func TestWorstCoversEveryPrice(t *testing.T) {
 	var dear catalog.Pricing
 	for _, field := range reflect.ValueOf(&dear).Elem().Fields() {
-		if p, ok := field.Addr().Interface().(*catalog.Price); ok {
+		if p, ok := reflect.TypeAssert[*catalog.Price](field.Addr()); ok {
 			*p = price("9")
 		}
 	}

@@ -119,10 +119,8 @@ func (x *execution[S]) call(t *token[S], v *vertex[S]) (err error) {
 // perform is one attempt of v, and returns the state that it made.
 func (x *execution[S]) perform(ctx context.Context, t *token[S], v *vertex[S]) (next *S, err error) {
 	scope := run.From(ctx)
-	if v.policy != nil || x.book != nil { // a hook or the store may have taken a while
-		if err := ctxerr.Of(ctx); err != nil {
-			return nil, scope.Conclude(err)
-		}
+	if err := ctxerr.Of(ctx); err != nil {
+		return nil, scope.Conclude(err)
 	}
 	if next = t.state; t.opened != nil || v.policy.discardsWrites() {
 		next = new(S)

@@ -11,7 +11,7 @@ import (
 //	errors.Is(err, model.ErrRateLimited)
 //
 // holds for an [*Error] of that kind.
-type ErrorKind string
+type ErrorKind string //nolint:errname // it names a kind first, and is an error for errors.Is
 
 // Error returns the kind's name.
 func (k ErrorKind) Error() string { return string(k) }
