@@ -118,14 +118,21 @@ func (j *job) answer() (_ draft, err error) {
 		if violation == nil {
 			return d, err
 		}
-		j.rejections++
-		violation.Output, violation.Attempts = d.text, j.rejections
-		j.scope.Emit(run.Event{Kind: run.DraftWithdrawn, Name: violation.Guardrail, Text: violation.Reason})
-		if j.rejections > j.task.MaxRetries {
+		if !j.reject(d.text, violation) {
 			return draft{}, cmp.Or[error](err, violation)
 		}
+	}
+}
+
+// reject withdraws a draft and, if there is a retry left, tells the model why.
+func (j *job) reject(text string, violation *guardrail.ViolationError) (retry bool) {
+	j.rejections++
+	violation.Output, violation.Attempts = text, j.rejections
+	j.scope.Emit(run.Event{Kind: run.DraftWithdrawn, Name: violation.Guardrail, Text: violation.Reason})
+	if retry = j.rejections <= j.task.MaxRetries; retry {
 		j.history = append(j.history, model.User(j.prompts.Rejected(violation)))
 	}
+	return retry
 }
 
 // prepare builds the first request, and refuses a faulty task before anything
@@ -191,9 +198,7 @@ func (j *job) ask() (model.Response, error) {
 func (j *job) complete() (model.Response, error) {
 	ctx := j.keep.In(j.scope)
 	if j.durable != nil {
-		logical := j.req
-		logical.Tools = j.allTools
-		ctx = j.durable.Identify(ctx, &j.req, logical)
+		ctx = j.durable.Identify(ctx, &j.req, j.allTools)
 	}
 	return harness.Complete(ctx, j.chat, &j.req)
 }
@@ -205,25 +210,32 @@ func (j *job) draft() (draft, error) {
 	turns := cmp.Or(j.cfg.MaxTurns, defaultMaxTurns)
 	var steps []step
 	for range turns {
-		resp, err := j.ask()
+		said, err := j.hear(j.ask())
 		if err != nil {
 			return draft{}, err
 		}
-		j.req.ToolChoice = model.ToolChoice{}
-		if resp.FinishReason.CutShort() || resp.Refusal != "" {
-			j.keepText(resp.Message)
-			return draft{}, &IncompleteError{resp.FinishReason, resp.Refusal, resp.Message.Text()}
-		}
-		j.history = append(j.history, resp.Message)
-
-		if steps = appendSteps(steps[:0], resp.Message); len(steps) == 0 {
-			return draft{text: resp.Message.Text(), citations: resp.Message.Citations()}, nil
+		if steps = appendSteps(steps[:0], said); len(steps) == 0 {
+			return draft{text: said.Text(), citations: said.Citations()}, nil
 		}
 		if answer, final, err := j.callTools(steps); final || err != nil {
 			return draft{text: answer, byTool: true}, err
 		}
 	}
 	return draft{}, &TurnLimitError{Turns: turns}
+}
+
+// hear adds a reply to the history, and returns its message if that is whole.
+func (j *job) hear(resp model.Response, err error) (model.Message, error) {
+	if err != nil {
+		return model.Message{}, err
+	}
+	j.req.ToolChoice = model.ToolChoice{}
+	if resp.FinishReason.CutShort() || resp.Refusal != "" {
+		j.keepText(resp.Message)
+		return model.Message{}, &IncompleteError{resp.FinishReason, resp.Refusal, resp.Message.Text()}
+	}
+	j.history = append(j.history, resp.Message)
+	return resp.Message, nil
 }
 
 // keepText adds only the text of a turn that was cut short to the history.

@@ -41,10 +41,13 @@ func Complete(ctx context.Context, chat model.Chat, req *model.Request) (model.R
 		journal.From(ctx).Interrupt()
 		return model.Response{}, cmp.Or(signalOf(ctx), err)
 	}
-	slot := journal.From(ctx)
-	if slot == nil {
-		return complete(ctx, chat, req, nil)
+	if slot := journal.From(ctx); slot != nil {
+		return completeDurably(ctx, chat, req, slot)
 	}
+	return complete(ctx, chat, req, nil)
+}
+
+func completeDurably(ctx context.Context, chat model.Chat, req *model.Request, slot *journal.Slot) (model.Response, error) {
 	resp, replayed, err := slot.Replay(ctx, req, func(ctx context.Context) (model.Response, error) {
 		return complete(ctx, chat, req, journal.From(ctx))
 	})

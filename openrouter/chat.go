@@ -21,8 +21,9 @@ var errAbandoned = fmt.Errorf("%s: the caller left the stream: %w", service, con
 func (*Client) ReportsAttempts() {}
 
 // Complete returns the whole answer to req.
-func (c *Client) Complete(ctx context.Context, req model.Request) (model.Response, error) {
-	return c.chat(ctx, &req, nil)
+func (c *Client) Complete(ctx context.Context, req model.Request) (resp model.Response, err error) {
+	resp, _, err = model.Replay(ctx, &req, c.call(&req, nil))
+	return resp, err
 }
 
 // Stream yields text and reasoning as they come. The last delta has the other
@@ -30,10 +31,14 @@ func (c *Client) Complete(ctx context.Context, req model.Request) (model.Respons
 func (c *Client) Stream(ctx context.Context, req model.Request) iter.Seq2[model.Delta, error] {
 	return func(yield func(model.Delta, error) bool) {
 		listening := true
-		resp, err := c.chat(ctx, &req, func(d model.Delta) bool {
+		listener := func(d model.Delta) bool {
 			listening = yield(d, nil)
 			return listening
-		})
+		}
+		resp, replayed, err := model.Replay(ctx, &req, c.call(&req, listener))
+		if replayed {
+			listener(model.Delta{Text: resp.Message.Text(), Reasoning: resp.Message.Reasoning()})
+		}
 		if listening {
 			yield(lastDelta(&resp), err)
 		}
@@ -57,52 +62,53 @@ func lastDelta(resp *model.Response) model.Delta {
 	return last
 }
 
-// chat streams if it has a listener.
-func (c *Client) chat(ctx context.Context, req *model.Request, listener func(model.Delta) bool) (model.Response, error) {
-	resp, replayed, err := model.Replay(ctx, req, func(ctx context.Context) (model.Response, error) { return c.persist(ctx, req, listener) })
-	if replayed && listener != nil {
-		listener(model.Delta{Text: resp.Message.Text(), Reasoning: resp.Message.Reasoning()})
-	}
-	return resp, err
-}
-
-// persist makes attempts until one succeeds or the retry policy gives up.
-func (c *Client) persist(ctx context.Context, req *model.Request, listener func(model.Delta) bool) (model.Response, error) {
-	var spent model.Usage
-	policy := c.cfg.Retry.start()
-	for {
-		a := answer{listener: listener}
-		resp, err := c.attempt(ctx, *req, &a)
-		spent = spent.Add(resp.Usage)
-		resp.Usage = spent
-		if err == nil || a.delivered {
-			return resp, err
-		}
-		if err := policy.wait(ctx, err); err != nil {
-			return resp, err
+// call makes attempts until one succeeds or the retry policy gives up. It streams
+// if it has a listener.
+func (c *Client) call(req *model.Request, listener func(model.Delta) bool) func(context.Context) (model.Response, error) {
+	return func(ctx context.Context) (model.Response, error) {
+		var spent model.Usage
+		policy := c.cfg.Retry.start()
+		for {
+			a := &answer{listener: listener}
+			resp, err := c.attempt(ctx, c.withDefaults(req), a)
+			spent = spent.Add(resp.Usage)
+			resp.Usage = spent
+			if err == nil || a.delivered {
+				return *resp, err
+			}
+			if err := policy.wait(ctx, err); err != nil {
+				return *resp, err
+			}
 		}
 	}
 }
 
-// attempt takes one request through the gate and over the wire.
-func (c *Client) attempt(ctx context.Context, req model.Request, a *answer) (resp model.Response, err error) {
+// withDefaults returns a copy, which the gate may tighten.
+func (c *Client) withDefaults(asked *model.Request) *model.Request {
+	req := new(*asked)
 	req.Model = cmp.Or(req.Model, c.cfg.DefaultModel)
 	req.Routing = c.cfg.Routing.Merge(req.Routing)
 	if c.cfg.OmitSessionID {
 		req.SessionID = ""
 	}
-	admitted, err := model.BeginAttempt(catalog.NewContext(ctx, c.prices), &req)
+	return req
+}
+
+// attempt takes one request through the gate and over the wire.
+func (c *Client) attempt(ctx context.Context, req *model.Request, a *answer) (resp *model.Response, err error) {
+	resp = new(model.Response)
+	admitted, err := model.BeginAttempt(catalog.NewContext(ctx, c.prices), req)
 	if err != nil {
 		return resp, err
 	}
 	a.attempt = admitted
 	// Deferred, because a listener that panics has been billed too.
 	defer func() {
-		resp = a.response(err)
-		err = admitted.Settle(&resp, err)
+		*resp = a.response(err)
+		err = admitted.Settle(resp, err)
 	}()
 	err = errAbandoned // stands if the listener panics
-	err = c.exchange(ctx, &req, a)
+	err = c.exchange(ctx, req, a)
 	if e, ok := errors.AsType[*model.Error](err); ok {
 		e.GenerationID = cmp.Or(e.GenerationID, a.outcome.ID)
 		e.Provider = cmp.Or(e.Provider, a.outcome.Provider)

@@ -131,6 +131,10 @@ func (w *walker) copyElements(elem *shape, dst reflect.Value, to int, src reflec
 }
 
 func (w *walker) copyMap(s *shape, dst, src reflect.Value) {
+	if s.plain != nil {
+		dst.Set(s.plain.clone(src))
+		return
+	}
 	copied := reflect.MakeMapWithSize(s.typ, src.Len())
 	if src.Len() > 0 {
 		key, value, own := reflect.New(s.typ.Key()).Elem(), reflect.New(s.elem.typ).Elem(), reflect.New(s.elem.typ).Elem()

@@ -192,11 +192,12 @@ func (d *differ) diffMap(s *shape, before, after reflect.Value, r rule) {
 	if before.IsNil() && after.Len() == 0 {
 		d.note(Change{op: opCreate})
 	}
-	old, now := reflect.New(s.elem.typ).Elem(), reflect.New(s.elem.typ).Elem()
-	kept := 0
-	for _, key := range keys(s, after) {
+	if s.plain != nil && s.plain.equal(before, after) {
+		return
+	}
+	old, kept := reflect.New(s.elem.typ).Elem(), 0
+	for key, now := range entries(s, after) {
 		had := before.MapIndex(key)
-		now.Set(after.MapIndex(key))
 		if old.SetZero(); had.IsValid() {
 			old.Set(had)
 			if kept++; identical(s.elem, old, now) {
@@ -235,24 +236,6 @@ func (d *differ) noteNewEntry(s *shape, v reflect.Value, r rule) {
 	} else {
 		d.noteCopy(opSet, s, v)
 	}
-}
-
-// keys returns the keys of a map. They are sorted if two entries could lead to
-// one pointer, so that every branch finds that by the same path.
-func keys(s *shape, m reflect.Value) []reflect.Value {
-	all := m.MapKeys()
-	if !s.elem.flat {
-		slices.SortFunc(all, func(a, b reflect.Value) int {
-			switch {
-			case a.Kind() == reflect.String:
-				return cmp.Compare(a.String(), b.String())
-			case a.CanInt():
-				return cmp.Compare(a.Int(), b.Int())
-			}
-			return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b))
-		})
-	}
-	return all
 }
 
 func (d *differ) noteIncrease(before, after reflect.Value) {

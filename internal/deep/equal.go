@@ -87,9 +87,16 @@ func (w *walker) startsWith(s *shape, v, prefix reflect.Value) bool {
 }
 
 func (w *walker) equalEntries(s *shape, a, b reflect.Value) bool {
-	for key, value := range a.Seq2() {
-		other := b.MapIndex(key)
-		if !other.IsValid() || !w.equal(s.elem, addressable(value), addressable(other)) {
+	if s.plain != nil {
+		return s.plain.equal(a, b)
+	}
+	other := reflect.New(s.elem.typ).Elem()
+	for key, value := range entries(s, a) {
+		found := b.MapIndex(key)
+		if !found.IsValid() {
+			return false
+		}
+		if other.Set(found); !w.equal(s.elem, value, other) {
 			return false
 		}
 	}

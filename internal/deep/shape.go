@@ -46,6 +46,9 @@ type shape struct {
 	// clone is the type's own Clone method, if it has one.
 	clone func(src reflect.Value) reflect.Value
 	fault error
+	// points says that it may lead to a pointer, which other places may hold too.
+	points bool
+	plain  *plainMap // nil for most types
 
 	elem   *shape
 	fields []field
@@ -90,7 +93,7 @@ func build(t reflect.Type, built map[reflect.Type]*shape) *shape {
 	}
 	s := &shape{typ: t, kind: t.Kind(), flat: isFlat(t), locks: hasLock(t), clone: cloneMethod(t), fault: check(t, t.String(), map[reflect.Type]bool{})}
 	built[t] = s
-	s.foreign = s.fault != nil
+	s.foreign, s.points, s.plain = s.fault != nil, mayPoint(t, map[reflect.Type]bool{}), plainMaps[t]
 	s.whole = s.foreign || slices.Contains(immutable, t)
 	switch s.kind {
 	case reflect.Slice, reflect.Array:
@@ -126,6 +129,20 @@ func isFlat(t reflect.Type) bool {
 		return !isLock(t)
 	case reflect.Pointer, reflect.Slice, reflect.Map, reflect.Interface, reflect.Chan, reflect.Func, reflect.UnsafePointer:
 		return false
+	default:
+		return true
+	}
+}
+
+func mayPoint(t reflect.Type, seen map[reflect.Type]bool) bool {
+	if seen[t] || isFlat(t) {
+		return false
+	}
+	switch seen[t] = true; t.Kind() {
+	case reflect.Slice, reflect.Array, reflect.Map:
+		return mayPoint(t.Elem(), seen)
+	case reflect.Struct:
+		return slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return mayPoint(f.Type, seen) })
 	default:
 		return true
 	}

@@ -34,8 +34,10 @@ type digested struct {
 }
 
 // Identify returns the context in which req, as it is sent, stands in the journal for
-// logical, as its caller meant it.
-func (c *Conversation) Identify(ctx context.Context, req *model.Request, logical model.Request) context.Context {
+// the same request with these tools.
+func (c *Conversation) Identify(ctx context.Context, req *model.Request, tools []model.ToolSpec) context.Context {
+	logical := *req
+	logical.Tools = tools
 	return context.WithValue(ctx, digestKey{}, digested{req, c.Digest(logical)})
 }
 

@@ -1,0 +1,70 @@
+package deep
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"maps"
+	"reflect"
+	"slices"
+)
+
+// plainMap is the standard library's functions for one type of map. Reflection
+// allocates for every entry that it looks up, and these do not.
+type plainMap struct {
+	clone func(m reflect.Value) reflect.Value
+	equal func(a, b reflect.Value) bool
+}
+
+// plainMaps leaves out floats, for which == is not sameness.
+var plainMaps = map[reflect.Type]*plainMap{
+	reflect.TypeFor[map[string]string]():   plainMapOf[string, string](),
+	reflect.TypeFor[map[string]int]():      plainMapOf[string, int](),
+	reflect.TypeFor[map[string]bool]():     plainMapOf[string, bool](),
+	reflect.TypeFor[map[string]struct{}](): plainMapOf[string, struct{}](),
+}
+
+func plainMapOf[K, V comparable]() *plainMap {
+	typed := func(v reflect.Value) map[K]V {
+		m, _ := reflect.TypeAssert[map[K]V](v)
+		return m
+	}
+	return &plainMap{
+		clone: func(m reflect.Value) reflect.Value { return reflect.ValueOf(maps.Clone(typed(m))) },
+		equal: func(a, b reflect.Value) bool { return maps.Equal(typed(a), typed(b)) },
+	}
+}
+
+// entries yields each key of m with its value, both of which the next may overwrite.
+// They are sorted if two entries could lead to one pointer, so that every branch
+// finds that by the same path.
+func entries(s *shape, m reflect.Value) iter.Seq2[reflect.Value, reflect.Value] {
+	return func(yield func(key, value reflect.Value) bool) {
+		value := reflect.New(s.elem.typ).Elem()
+		if s.elem.points {
+			for _, key := range slices.SortedFunc(m.Seq(), compareKeys) {
+				if value.Set(m.MapIndex(key)); !yield(key, value) {
+					return
+				}
+			}
+			return
+		}
+		key := reflect.New(s.typ.Key()).Elem()
+		for entry := m.MapRange(); entry.Next(); {
+			key.SetIterKey(entry)
+			if value.SetIterValue(entry); !yield(key, value) {
+				return
+			}
+		}
+	}
+}
+
+func compareKeys(a, b reflect.Value) int {
+	switch {
+	case a.Kind() == reflect.String:
+		return cmp.Compare(a.String(), b.String())
+	case a.CanInt():
+		return cmp.Compare(a.Int(), b.Int())
+	}
+	return cmp.Compare(fmt.Sprint(a), fmt.Sprint(b))
+}
