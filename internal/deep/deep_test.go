@@ -2,9 +2,11 @@ package deep_test
 
 import (
 	"errors"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"sync"
 	"testing"
 
@@ -179,6 +181,35 @@ func TestANaNIsNoChange(t *testing.T) {
 	changes, err := floats.Diff(&before, &after)
 	require.NoError(t, err)
 	require.Empty(t, changes)
+}
+
+func TestANaNKeyIsNoPlace(t *testing.T) {
+	counts, _ := deep.For[map[float64]int]()
+	odd, empty := map[float64]int{math.NaN(): 1}, map[float64]int{}
+	_, err := counts.Diff(&empty, &odd)
+	require.ErrorContains(t, err, "NaN")
+	_, err = counts.Diff(&odd, &empty)
+	require.ErrorContains(t, err, "NaN")
+}
+
+func TestAListIsSetWholeIfAMapInItHasANaNKey(t *testing.T) {
+	lists, _ := deep.For[[]map[float64]*int]()
+	before, after := []map[float64]*int{{math.NaN(): new(1)}}, []map[float64]*int{{math.NaN(): new(2)}}
+	changes, err := lists.Diff(&before, &after)
+	require.NoError(t, err)
+	require.NoError(t, lists.Apply(&before, changes))
+	require.Equal(t, []*int{new(2)}, slices.Collect(maps.Values(before[0])))
+}
+
+func TestADiffTakesNoKeyFromAnEarlierOne(t *testing.T) {
+	counts, _ := deep.For[map[float64]int]()
+	for _, key := range []float64{math.Copysign(0, -1), 0} {
+		var state map[float64]int
+		changes, err := counts.Diff(&state, &map[float64]int{key: 1})
+		require.NoError(t, err)
+		require.NoError(t, counts.Apply(&state, changes))
+		require.Equal(t, math.Signbit(key), math.Signbit(slices.Collect(maps.Keys(state))[0]))
+	}
 }
 
 type counter struct {

@@ -31,6 +31,16 @@ type step struct {
 	entry bool
 }
 
+// mayHaveTwin reports whether another map's key could be == to this one and yet
+// differ from it, as 0 does from -0.
+func (s step) mayHaveTwin() bool {
+	switch s.key.(type) {
+	case nil, string, int:
+		return false
+	}
+	return true
+}
+
 var inward = step{index: -1}
 
 // Change is one write to one place. It shares nothing with the value that it
@@ -64,6 +74,9 @@ func (t Type[T]) Diff(before, after *T) (changes []Change, err error) {
 	defer catch(&err)
 	d := differs.Get().(*differ)
 	defer func() {
+		if slices.ContainsFunc(d.noted, step.mayHaveTwin) {
+			d.noted = nil
+		}
 		*d = differ{path: d.path[:0], noted: d.noted}
 		differs.Put(d)
 	}()
@@ -204,7 +217,7 @@ func (d *differ) diffMap(s *shape, before, after reflect.Value, r rule) {
 				continue
 			}
 		}
-		to := step{key: key.Interface(), entry: true}
+		to := d.toEntry(key)
 		// A new entry that is a list, a map or a sum is taken to have grown from
 		// nothing, so that two branches can both add to it.
 		grows := r == sum || !s.elem.whole && (s.elem.kind == reflect.Slice || s.elem.kind == reflect.Map) && !now.IsNil()
@@ -223,11 +236,19 @@ func (d *differ) diffMap(s *shape, before, after reflect.Value, r rule) {
 	}
 	for key := range before.Seq() {
 		if !after.MapIndex(key).IsValid() {
-			d.path = append(d.path, step{key: key.Interface(), entry: true})
+			d.path = append(d.path, d.toEntry(key))
 			d.note(Change{})
 			d.path = d.path[:len(d.path)-1]
 		}
 	}
+}
+
+// toEntry fails for a key that is not equal to itself, by which no entry can be found again.
+func (d *differ) toEntry(key reflect.Value) step {
+	if !key.Equal(key) {
+		panic(failure{fmt.Errorf("the map %s has NaN in a key, so its changes cannot be merged; use another key", cmp.Or(place(d.path), "that is the state"))})
+	}
+	return step{key: key.Interface(), entry: true}
 }
 
 func (d *differ) noteNewEntry(s *shape, v reflect.Value, r rule) {

@@ -42,8 +42,14 @@ func entries(s *shape, m reflect.Value) iter.Seq2[reflect.Value, reflect.Value] 
 	return func(yield func(key, value reflect.Value) bool) {
 		value := reflect.New(s.elem.typ).Elem()
 		if s.elem.points {
-			for _, key := range slices.SortedFunc(m.Seq(), compareKeys) {
-				if value.Set(m.MapIndex(key)); !yield(key, value) {
+			type pair struct{ key, value reflect.Value } // a NaN cannot be looked up
+			pairs := make([]pair, 0, m.Len())
+			for entry := m.MapRange(); entry.Next(); {
+				pairs = append(pairs, pair{entry.Key(), entry.Value()})
+			}
+			slices.SortFunc(pairs, func(a, b pair) int { return compareKeys(a.key, b.key) })
+			for _, p := range pairs {
+				if value.Set(p.value); !yield(p.key, value) {
 					return
 				}
 			}
