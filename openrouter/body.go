@@ -30,19 +30,18 @@ func (b body) size() (n int) {
 
 // attach gives req the body and the context.
 func (b body) attach(ctx context.Context, req *resty.Request) {
-	switch size := b.size(); {
-	case size > maxJoinedBytes:
-		// Resty would copy any reader but a bytes.Reader, so the pieces go around it.
-		ctx = context.WithValue(ctx, bodyKey{}, b)
-	case size > 0:
+	if size := b.size(); size > 0 && size <= maxJoinedBytes {
 		req.SetBody(bytes.NewReader(bytes.Join(b, nil)))
+		b = nil
 	}
-	req.SetContext(ctx)
+	// Resty would copy any reader but a bytes.Reader, so the pieces go around it. Even
+	// none are set, since a transport may make this request within another's context.
+	req.SetContext(context.WithValue(ctx, bodyKey{}, b))
 }
 
 // attachPieces is resty's hook for the request that it has built.
 func attachPieces(_ *resty.Client, req *http.Request) (err error) {
-	if b, ok := req.Context().Value(bodyKey{}).(body); ok {
+	if b, _ := req.Context().Value(bodyKey{}).(body); b != nil {
 		req.ContentLength = int64(b.size())
 		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(new(net.Buffers(slices.Clone(b)))), nil }
 		req.Body, err = req.GetBody()

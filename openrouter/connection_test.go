@@ -156,3 +156,22 @@ func TestLeavingAStreamHangsUpAndIsCounted(t *testing.T) {
 	_, answered := scope.Attempts()
 	require.False(t, answered)
 }
+
+func TestARequestWithinATransportHasItsOwnBody(t *testing.T) {
+	var sent []int64
+	inner := once(t, responder(func(r *http.Request) (*http.Response, error) {
+		sent = append(sent, r.ContentLength)
+		return plain(hello)(r)
+	}))
+	outer := once(t, responder(func(r *http.Request) (*http.Response, error) {
+		_, err := inner.Complete(r.Context(), hi)
+		assert.NoError(t, err)
+		_, _ = inner.Key(r.Context()) // only the request matters
+		return plain(hello)(r)
+	}))
+	_, err := outer.Complete(t.Context(), model.Request{Messages: []model.Message{model.User(strings.Repeat("secret ", 100_000))}})
+	require.NoError(t, err)
+	require.Len(t, sent, 2)
+	require.Less(t, sent[0], int64(1000))
+	require.Zero(t, sent[1])
+}

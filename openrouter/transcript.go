@@ -14,12 +14,12 @@ import (
 
 // transcript is messages in their JSON for the wire. An agent keeps it from one turn
 // to the next, so that each message is encoded once. It starts anew if one has been
-// edited, which it tells by a hash: that takes a small part of the time of encoding.
+// edited.
 type transcript struct {
 	conversation
 	encoded bytes.Buffer // each message with a comma after it
 	count   int
-	sum     uint64
+	facts   []fact
 }
 
 // borrowTranscript takes the transcript out of keep, so that calls which overlap do not
@@ -35,7 +35,7 @@ func borrowTranscript(ctx context.Context) (*transcript, *ctxkey.Keep) {
 // encode returns the messages as the elements of a JSON array. Those bytes never change,
 // since the buffer is only added to or replaced.
 func (t *transcript) encode(messages []model.Message) ([]byte, error) {
-	if len(messages) < t.count || hashMessages(0, messages[:t.count]) != t.sum {
+	if !t.begins(messages) {
 		*t = transcript{}
 	}
 	for i := t.count; i < len(messages); i++ {
@@ -44,11 +44,25 @@ func (t *transcript) encode(messages []model.Message) ([]byte, error) {
 			return nil, fmt.Errorf("message %d: %w", i, err)
 		}
 	}
-	t.count, t.sum = len(messages), hashMessages(t.sum, messages[t.count:])
+	factsOf(messages[t.count:], func(f fact) { t.facts = append(t.facts, f) })
+	t.count = len(messages)
 	if t.encoded.Len() == 0 {
 		return nil, errors.New("the request has no messages")
 	}
 	return t.encoded.Bytes()[:t.encoded.Len()-1], nil
+}
+
+// begins reports whether messages begin with those that t has encoded.
+func (t *transcript) begins(messages []model.Message) bool {
+	if len(messages) < t.count {
+		return false
+	}
+	same, i := true, 0
+	factsOf(messages[:t.count], func(f fact) {
+		same = same && i < len(t.facts) && t.facts[i] == f
+		i++
+	})
+	return same && i == len(t.facts)
 }
 
 func (t *transcript) append(m model.Message) error {
@@ -66,54 +80,59 @@ func (t *transcript) append(m model.Message) error {
 	return nil
 }
 
-// seed is random, so that nobody can choose two texts with one hash.
+// seed is random, so that nobody can choose two files with one hash.
 var seed = maphash.MakeSeed()
 
-func mix[T comparable](sum uint64, value T) uint64 {
-	return maphash.Comparable(seed, struct {
-		sum   uint64
-		value T
-	}{sum, value})
+// fact is a piece of what the encoding of messages depends on. A string cannot be
+// edited, and is compared with itself in no time. Bytes can, and so are hashed.
+type fact struct {
+	text   string
+	number uint64
 }
 
-func hashMessages(sum uint64, messages []model.Message) uint64 {
+// factsOf yields all that the encoding of messages depends on.
+func factsOf(messages []model.Message, yield func(fact)) {
 	for _, m := range messages {
-		sum = hashParts(mix(sum, m.Role), m.Parts)
+		partFacts(string(m.Role), m.Parts, yield)
 	}
-	return sum
 }
 
-// hashParts covers all that the encoding of parts depends on.
-func hashParts(sum uint64, parts []model.Part) uint64 {
-	media := func(kind string, m model.Media, a, b string) uint64 {
-		return mix(mix(sum, [...]string{kind, m.MIME, m.URL, a, b}), maphash.Bytes(seed, m.Data))
+func partFacts(owner string, parts []model.Part, yield func(fact)) {
+	texts := func(all ...string) {
+		for _, text := range all {
+			yield(fact{text: text})
+		}
 	}
-	sum = mix(sum, len(parts))
+	media := func(kind string, m model.Media, a, b string) {
+		yield(fact{kind, maphash.Bytes(seed, m.Data)})
+		texts(m.MIME, m.URL, a, b)
+	}
+	yield(fact{owner, uint64(len(parts))})
 	for _, part := range parts {
 		switch p := part.(type) {
 		case model.Text:
-			sum = mix(sum, [...]string{"text", p.Text, string(p.Cache)})
+			texts("text", p.Text, string(p.Cache))
 		case model.Reasoning:
-			sum = mix(sum, [...]string{"reasoning", p.Details})
+			texts("reasoning", p.Details)
 		case model.ToolCall:
-			sum = mix(sum, [...]string{"call", p.ID, p.Name, p.Arguments})
+			texts("call", p.ID, p.Name, p.Arguments)
 		case model.ToolResult:
-			sum = hashParts(mix(sum, [...]string{"result", p.CallID, p.Text}), p.Media)
+			partFacts("result", p.Media, yield)
+			texts(p.CallID, p.Text)
 		case model.ParsedFile:
-			sum = mix(sum, [...]string{"parsed", p.Hash, p.Name, p.Content})
+			texts("parsed", p.Hash, p.Name, p.Content)
 		case model.Citation:
-			sum = mix(sum, "citation")
+			texts("citation")
 		case model.Image:
-			sum = media("image", p.Media, p.Detail, "")
+			media("image", p.Media, p.Detail, "")
 		case model.File:
-			sum = media("file", p.Media, p.Name, p.ID)
+			media("file", p.Media, p.Name, p.ID)
 		case model.Audio:
-			sum = media("audio", p.Media, "", "")
+			media("audio", p.Media, "", "")
 		case model.Video:
-			sum = media("video", p.Media, "", "")
+			media("video", p.Media, "", "")
 		default:
-			sum = mix(sum, "unknown") // it cannot be encoded, and so is like nothing that was
+			texts("unknown") // it cannot be encoded, and so is like nothing that was
 		}
 	}
-	return sum
 }

@@ -47,9 +47,10 @@ func (b Bill) by(key func(Line) string) map[string]model.Usage {
 // ledger is what has passed the gate within one scope.
 type ledger struct {
 	bill     Bill
-	tried    bool   // some attempt was made
-	answered bool   // some attempt succeeded
-	wrote    string // the first tool that did what must not be done twice
+	first    [1]Line // most bills need no more
+	tried    bool    // some attempt was made
+	answered bool    // some attempt succeeded
+	wrote    string  // the first tool that did what must not be done twice
 
 	hold Signal
 
@@ -60,6 +61,10 @@ type ledger struct {
 
 func (l *ledger) add(line Line) {
 	if line.Usage == (model.Usage{}) {
+		return
+	}
+	if l.bill == nil {
+		l.first[0], l.bill = line, l.first[:]
 		return
 	}
 	i, found := slices.BinarySearchFunc(l.bill, line, func(a, b Line) int {

@@ -32,9 +32,9 @@ func TestAllocationsOfEachUnitOfWork(t *testing.T) {
 		{"a node of a chain", chain, 1, 80},
 		{"a streamed node", streamedChain, 3, 100},
 		{"a node that is compiled", compilation, 1, 750},
-		{"a branch of a fork", fork, 8, 600},
+		{"a branch of a fork", fork, 7, 600},
 		{"an item of a map", items, 3, 220},
-		{"a turn of an agent", turns, 13, 1100},
+		{"a turn of an agent", turns, 12, 1100},
 		{"a chunk of a stream", chunks, 3, 350},
 		// Far less than the history, which is 100 KB on average.
 		{"a turn with a 2 KB result on the wire", wireTurns, 100, 20_000},
