@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"sync"
 	"time"
@@ -17,6 +18,13 @@ const (
 	firstShunning   = time.Minute
 	longestShunning = 24 * time.Hour
 )
+
+// maxStalls keeps a run that kills its process from killing every other in turn, and
+// from paying each time for the call that was in flight.
+const maxStalls = 5
+
+var errStalled = fmt.Errorf("%d processes in a row died or lost the run without getting any further, so it may be the cause; "+
+	"nothing has been undone, and Resume goes on with it", maxStalls)
 
 type shunning struct {
 	until time.Time

@@ -123,7 +123,10 @@ func (p *Pipeline[S]) resume(ctx context.Context, id string, adopting bool) (Res
 			j.Restore(x.scope)
 			return nil
 		}
-		x.journal = j
+		if x.journal = j; adopting && j.Stalls >= maxStalls {
+			j.Restore(x.scope)
+			return errors.Join(errStalled, j.Finish(run.Failed, errStalled))
+		}
 		return j.Resume(x.scope)
 	})
 }

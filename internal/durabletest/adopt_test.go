@@ -2,6 +2,7 @@ package durabletest_test
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -121,4 +122,37 @@ func TestAGracefulStopHandsARunToTheNextApplication(t *testing.T) {
 	awaitCompletion(t, p.Store(), "r")
 	require.NoError(t, second.Stop(t.Context()))
 	require.Equal(t, []string{"1", "2"}, paid.all())
+}
+
+func TestARunThatKillsItsProcessesIsNotAdoptedForEver(t *testing.T) {
+	onBothDatabases(t, func(t *testing.T, dsn string) {
+		store, visits, cured := open(t, dsn), 0, false
+		p := compile(t, store, chain(func(_ context.Context, s state) (state, error) {
+			if visits++; !cured {
+				runtime.Goexit() // like a crash, it records nothing
+			}
+			return s, nil
+		}))
+		var process sync.WaitGroup
+		process.Go(func() { _, _ = p.Run(t.Context(), state{}, mesh.WithRunID("poison")) })
+		process.Wait()
+		for range 4 {
+			process.Go(func() { _, _ = p.Resume(t.Context(), "poison") })
+			process.Wait()
+		}
+
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		var reported error
+		mesh.Adopter{Pipelines: []mesh.Resumable{p}, OnError: func(_ string, err error) { reported = err; cancel() }}.Run(ctx)
+		require.ErrorContains(t, reported, "5 processes in a row")
+		require.Equal(t, 5, visits)
+		info, err := store.Run(t.Context(), "poison")
+		require.NoError(t, err)
+		require.Equal(t, run.Failed, info.Status)
+
+		cured = true
+		_, err = p.Resume(t.Context(), "poison")
+		require.NoError(t, err)
+	})
 }

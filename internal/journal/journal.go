@@ -24,6 +24,8 @@ type Journal struct {
 	RunID string
 	// Elapsed is how long the run has been at work before.
 	Elapsed time.Duration
+	// Stalls counts the latest sessions that neither got any further nor ended.
+	Stalls int
 
 	lease  *Lease
 	scope  *run.Scope

@@ -106,7 +106,12 @@ func (l *loader) add(e *Entry) (err error) {
 	case KindPause:
 		l.hasPauses = true
 	}
-	l.lastAt = e.At
+	switch l.lastAt = e.At; e.Kind {
+	case KindSession:
+		l.Stalls++
+	case KindResult, KindNode, KindUndone, KindEnd:
+		l.Stalls = 0
+	}
 	return err
 }
 
