@@ -87,6 +87,18 @@ func layered(width int) func(*builder, int) {
 	}
 }
 
+// ladder is a chain of which each step also starts a task on the side.
+func ladder(g *builder, n int) {
+	from := mesh.Start
+	for g.nodes < n {
+		rung := g.add(2)
+		g.AddFork(from, rung...)
+		g.AddEdge(rung[1], mesh.End)
+		from = rung[0]
+	}
+	g.AddEdge(from, mesh.End)
+}
+
 var shapes = []struct {
 	name    string
 	declare func(g *builder, n int)
@@ -98,6 +110,7 @@ var shapes = []struct {
 	{"diamonds", func(g *builder, n int) { g.diamonds(mesh.Start, n) }},
 	{"nested", nested(func(n int) int { return n / 2 })},
 	{"nested-deep", nested(func(int) int { return 1 })},
+	{"ladder", ladder},
 	{"layered", layered(10)},
 	{"layered-wide", layered(100)},
 }

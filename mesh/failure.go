@@ -41,6 +41,9 @@ func (l *failureList) with(f *Failure) *failureList { return &failureList{f, l, 
 
 // since returns what l has after its beginning past, oldest first.
 func (l *failureList) since(past *failureList) []*Failure {
+	if l == past {
+		return nil
+	}
 	failures := make([]*Failure, l.len()-past.len())
 	for i := range slices.Backward(failures) {
 		failures[i], l = l.last, l.earlier

@@ -59,8 +59,10 @@ func (x *execution[S]) combine(t *token[S], g *group, custom bool) (err error) {
 	for in := t; in != nil; in = in.beside {
 		inputs = append(inputs, in)
 	}
-	slices.Reverse(inputs) // the order of arrival is often the declared one
-	slices.SortFunc(inputs, declaredOrder)
+	// The order of arrival is often the declared one. A stable sort compares few
+	// tokens that are far apart, which takes a long walk.
+	slices.Reverse(inputs)
+	slices.SortStableFunc(inputs, declaredOrder)
 
 	joined := token[S]{at: t.at, saved: inputs[0].saved, opened: t.opened, failures: unite(inputs)}
 	for _, in := range inputs {
@@ -84,18 +86,14 @@ func (x *execution[S]) mergeByRules(inputs []*token[S]) (*S, *mark, error) {
 	if err := x.states.Copy(merged, inputs[0].state); err != nil {
 		return nil, nil, err
 	}
-	c := censuses.Get().(*census)
+	c := takeCensus(inputs)
 	defer c.release()
-	past := commonPast(inputs)
-	for _, in := range inputs {
-		c.count(in.trail, past)
-	}
 	o := inputs[0].opened
 	closesAll := o.outer == nil && inputs[0].at == o.join // and so no later join will read the trail
 	var written deep.Writes[*write]
 	for i := range inputs {
 		for _, w := range c.news(i) {
-			if conflict := written.Add(w, w.changes, func(other *write) bool { return c.has(i, other) }); conflict != nil {
+			if conflict := written.Add(w, w.changes, c.has); conflict != nil {
 				return nil, nil, &ConflictError{conflict.Place, [2]string{conflict.Other.node, w.node}}
 			}
 			if i == 0 {

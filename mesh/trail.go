@@ -59,13 +59,20 @@ func declaredOrder[S any](a, b *token[S]) int {
 	return cmp.Compare(x.branch, y.branch)
 }
 
+// lastShared returns the last mark that two trails share.
+func lastShared(a, b *mark) *mark {
+	if a, b = part(a, b); a != b {
+		return a.parent
+	}
+	return a
+}
+
 // commonPast returns the last mark that all tokens share.
 func commonPast[S any](tokens []*token[S]) *mark {
 	common := tokens[0].trail
-	for _, t := range tokens[1:] {
-		a, b := part(common, t.trail)
-		if common = a; a != b {
-			common = a.parent
+	for i, t := range tokens[1:] {
+		if shared := lastShared(tokens[i].trail, t.trail); shared.depth < common.depth {
+			common = shared
 		}
 	}
 	return common
