@@ -14,7 +14,7 @@ func (x *execution[S]) leave(t *token[S]) (onward bool, err error) {
 	v := &x.vertices[t.at]
 	t.from, t.idle = t.at, false
 	to := v.targets[0]
-	if v.exit.kind.chooses() && t.skipping != nil {
+	if t.skipping != nil && v.exit.kind.chooses() {
 		to, t.idle = v.rejoin, v.fork != nil
 	} else if v.exit.kind != plainExit {
 		chosen, err := x.choose(t, v)
