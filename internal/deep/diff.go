@@ -245,7 +245,7 @@ func (d *differ) diffMap(s *shape, before, after reflect.Value, r rule) {
 
 // toEntry fails for a key that is not equal to itself, by which no entry can be found again.
 func (d *differ) toEntry(key reflect.Value) step {
-	if !key.Equal(key) {
+	if !key.Equal(key) { //nolint:gocritic // only a NaN differs from itself
 		panic(failure{fmt.Errorf("the map %s has NaN in a key, so its changes cannot be merged; use another key", cmp.Or(place(d.path), "that is the state"))})
 	}
 	return step{key: key.Interface(), entry: true}
