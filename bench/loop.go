@@ -29,10 +29,7 @@ func (l loop) agentmesh(*fixture) (operation, error) {
 		return mesh.End
 	}, "work", mesh.End)
 	pipeline, err := g.Compile("loop", mesh.WithMaxSteps(l.passes))
-	return func(ctx context.Context) error {
-		res, err := pipeline.Run(ctx, 0)
-		return expect(res.State, l.steps(), err)
-	}, err
+	return counting(pipeline, l.steps()), err
 }
 
 func (l loop) eino(f *fixture) (operation, error) {
