@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 	"iter"
+	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -112,15 +113,7 @@ func (s *Slot) Last(kind string) *Entry {
 }
 
 // Recorded yields the slots that were recorded directly within s, in no order.
-func (s *Slot) Recorded() iter.Seq[*Slot] {
-	return func(yield func(*Slot) bool) {
-		for _, child := range s.children {
-			if !yield(child) {
-				return
-			}
-		}
-	}
-}
+func (s *Slot) Recorded() iter.Seq[*Slot] { return maps.Values(s.children) }
 
 // Below returns the recorded entries of a kind at or below s, in their order.
 func (s *Slot) Below(kind string) (found []*Entry) {
