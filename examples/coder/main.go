@@ -17,9 +17,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/signal"
 	"path/filepath"
-	"syscall"
 
 	"github.com/agentmesh/agentmesh/examples/internal/demo"
 	"github.com/agentmesh/agentmesh/openrouter"
@@ -32,9 +30,7 @@ import (
 var files embed.FS
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
-	if err := command(ctx, os.Stdout); err != nil {
+	if err := command(demo.Interruptible(), os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "coder:", demo.Clean(err.Error()))
 		os.Exit(1)
 	}

@@ -16,9 +16,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/agentmesh/agentmesh/examples/internal/demo"
 	"github.com/agentmesh/agentmesh/mesh"
@@ -29,16 +27,10 @@ import (
 const (
 	usage         = "usage: digest [folder]"
 	defaultFolder = "examples/digest/sample"
-
-	exitFailed      = 1
-	exitUsage       = 2
-	exitInterrupted = 130
 )
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
-	os.Exit(command(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	os.Exit(command(demo.Interruptible(), os.Args[1:], os.Stdout, os.Stderr))
 }
 
 // command returns the exit code.
@@ -48,18 +40,9 @@ func command(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	}
 	if len(args) > 1 || strings.HasPrefix(args[0], "-") {
 		fmt.Fprintln(stderr, usage)
-		return exitUsage
+		return demo.ExitUsage
 	}
-	switch err := digest(ctx, args[0], stdout, stderr); {
-	case err == nil:
-		return 0
-	case ctx.Err() != nil:
-		fmt.Fprintln(stderr, "digest: interrupted")
-		return exitInterrupted
-	default:
-		fmt.Fprintln(stderr, "digest:", demo.Clean(err.Error()))
-		return exitFailed
-	}
+	return demo.ExitCode(ctx, stderr, "digest", digest(ctx, args[0], stdout, stderr))
 }
 
 // digest writes the summaries and their cost to stdout, and progress to stderr.

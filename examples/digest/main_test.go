@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/agentmesh/agentmesh/examples/internal/demo"
 	"github.com/agentmesh/agentmesh/model"
 )
 
@@ -44,17 +45,17 @@ func TestAFolderWithNothingToSummariseIsAFailure(t *testing.T) {
 	folder := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(folder, ".env"), []byte("Not for a model."), 0o600))
 	code, _, stderr := invoke(t, folder)
-	require.Equal(t, exitFailed, code)
+	require.Equal(t, demo.ExitFailed, code)
 	require.Contains(t, stderr, "it has 0 documents")
 
 	for name, text := range map[string]string{"empty": "\n", "long": strings.Repeat("x", maxBytes+1)} {
 		require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600))
 	}
 	code, stdout, stderr := invoke(t, folder)
-	require.Equal(t, exitFailed, code)
+	require.Equal(t, demo.ExitFailed, code)
 	require.Regexp(t, `(?s)FAILED: it is empty.*FAILED: it is longer than 200000 bytes.*2 failed`, stdout)
 	require.Contains(t, stderr, "every document failed")
 
 	code, _, _ = invoke(t, "--help")
-	require.Equal(t, exitUsage, code)
+	require.Equal(t, demo.ExitUsage, code)
 }

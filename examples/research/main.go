@@ -15,9 +15,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"go.uber.org/fx"
 
@@ -33,16 +31,8 @@ const usage = `usage: research "a question" [folder]
 Answers the question from the text files in the folder (default: docs).
 Put the question in quotes.`
 
-const (
-	exitFailed      = 1
-	exitUsage       = 2
-	exitInterrupted = 130
-)
-
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the program at once
-	os.Exit(command(ctx, os.Args[1:], os.Stdout, os.Stderr))
+	os.Exit(command(demo.Interruptible(), os.Args[1:], os.Stdout, os.Stderr))
 }
 
 // command returns the exit code. A test's options go to fx.
@@ -50,18 +40,9 @@ func command(ctx context.Context, args []string, stdout, stderr io.Writer, optio
 	question, folder, ok := parse(args)
 	if !ok {
 		fmt.Fprintln(stderr, usage)
-		return exitUsage
+		return demo.ExitUsage
 	}
-	switch err := research(ctx, question, folder, stdout, stderr, options); {
-	case err == nil:
-		return 0
-	case ctx.Err() != nil:
-		fmt.Fprintln(stderr, "research: interrupted")
-		return exitInterrupted
-	default:
-		fmt.Fprintln(stderr, "research:", demo.Clean(err.Error()))
-		return exitFailed
-	}
+	return demo.ExitCode(ctx, stderr, "research", research(ctx, question, folder, stdout, stderr, options))
 }
 
 func parse(args []string) (question, folder string, ok bool) {

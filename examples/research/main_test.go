@@ -12,6 +12,7 @@ import (
 	"go.uber.org/fx"
 	"go.uber.org/goleak"
 
+	"github.com/agentmesh/agentmesh/examples/internal/demo"
 	"github.com/agentmesh/agentmesh/examples/internal/standin"
 	"github.com/agentmesh/agentmesh/fxmodule"
 	"github.com/agentmesh/agentmesh/openrouter/openroutertest"
@@ -89,7 +90,7 @@ func TestAnInterruptPrintsTheDraftAndWhatWasSpent(t *testing.T) {
 		return standin.Reply(req)
 	})
 	code, stdout, stderr := execute(ctx, []string{"Is oolong smoked?", tea}, fxmodule.ReplaceModel(server.Client()))
-	require.Equal(t, exitInterrupted, code)
+	require.Equal(t, demo.ExitInterrupted, code)
 	require.Contains(t, stderr, "research: interrupted")
 	require.Contains(t, stdout, "its review did not finish")
 	require.Contains(t, stdout, fmt.Sprintf("at least $%s (1 of unknown cost)", server.Billed().Cost))
@@ -108,13 +109,13 @@ func TestBadArguments(t *testing.T) {
 		code int
 		says string
 	}{
-		"no question":    {nil, exitUsage, "usage:"},
-		"blank question": {[]string{" \n"}, exitUsage, "usage:"},
-		"a flag":         {[]string{"--help"}, exitUsage, "usage:"},
-		"no quotes":      {[]string{"what", "is", "tea"}, exitUsage, "in quotes"},
-		"missing folder": {[]string{"Why?", "gone"}, exitFailed, `cannot search the folder "gone"`},
-		"default folder": {[]string{"Why?"}, exitFailed, `cannot search the folder "docs"`},
-		"empty folder":   {[]string{"Why?", t.TempDir()}, exitFailed, "it has no text"},
+		"no question":    {nil, demo.ExitUsage, "usage:"},
+		"blank question": {[]string{" \n"}, demo.ExitUsage, "usage:"},
+		"a flag":         {[]string{"--help"}, demo.ExitUsage, "usage:"},
+		"no quotes":      {[]string{"what", "is", "tea"}, demo.ExitUsage, "in quotes"},
+		"missing folder": {[]string{"Why?", "gone"}, demo.ExitFailed, `cannot search the folder "gone"`},
+		"default folder": {[]string{"Why?"}, demo.ExitFailed, `cannot search the folder "docs"`},
+		"empty folder":   {[]string{"Why?", t.TempDir()}, demo.ExitFailed, "it has no text"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			code, stdout, stderr := execute(t.Context(), c.args)
