@@ -135,13 +135,7 @@ func (c Conversation) acquire(ctx context.Context, lost func(error)) (*journal.L
 
 // head returns the zero head for a conversation that has not begun.
 func (c Conversation) head(ctx context.Context) (h head, err error) {
-	doc, err := c.Store.Document(ctx, c.space(), turnKey(0))
-	if errors.Is(err, run.ErrNotFound) {
-		return h, nil
-	}
-	if h.version = doc.Version; err == nil {
-		err = json.Unmarshal(doc.Data, &h)
-	}
+	h.version, err = journal.ReadDocument(ctx, c.Store, c.space(), turnKey(0), &h)
 	return h, err
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -106,11 +107,8 @@ func (b NamedBudget) update(ctx context.Context, key string, change func(*balanc
 	}
 	for {
 		state := balance{ID: run.NewID(), InFlight: map[string]stake{}, Unpriced: map[string]unpriced{}}
-		doc, err := b.Store.Document(writing, budgetSpace, key)
-		if err == nil {
-			err = json.Unmarshal(doc.Data, &state)
-		}
-		if err != nil && !errors.Is(err, run.ErrNotFound) {
+		version, err := journal.ReadDocument(writing, b.Store, budgetSpace, key, &state)
+		if err != nil {
 			return err
 		}
 		if state.expire(); !change(&state) {
@@ -118,7 +116,7 @@ func (b NamedBudget) update(ctx context.Context, key string, change func(*balanc
 		}
 		data, err := json.Marshal(state)
 		if err == nil {
-			err = b.Store.Commit(writing, run.Batch{Documents: []run.Document{{Space: budgetSpace, Key: key, Version: doc.Version + 1, Data: data}}})
+			err = b.Store.Commit(writing, run.Batch{Documents: []run.Document{{Space: budgetSpace, Key: key, Version: version + 1, Data: data}}})
 		}
 		if !errors.Is(err, run.ErrConflict) {
 			return err

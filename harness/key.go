@@ -2,7 +2,6 @@ package harness
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -118,13 +117,7 @@ func (k *businessKey) lookUp(c *toolCall) (earlier *tool.Result, doubt string, e
 }
 
 func (k *businessKey) read(ctx context.Context, store run.Store) (stored claim, err error) {
-	doc, err := store.Document(ctx, keySpace, k.name)
-	if k.version = doc.Version; errors.Is(err, run.ErrNotFound) {
-		return stored, nil
-	}
-	if err == nil {
-		err = json.Unmarshal(doc.Data, &stored)
-	}
+	k.version, err = journal.ReadDocument(ctx, store, keySpace, k.name, &stored)
 	return stored, err
 }
 
