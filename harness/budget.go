@@ -51,7 +51,7 @@ func openBudget(ctx context.Context, b Budget, agentsAbove int) (context.Context
 	if b.MaxDuration == 0 {
 		return ctx, func() {}
 	}
-	a := rulesOf(ctx).account
+	a := accountOf(ctx)
 	return context.WithDeadlineCause(ctx, a.deadline, a.late)
 }
 
@@ -68,13 +68,13 @@ type Spending struct {
 
 // Spent returns the state of the innermost budget of ctx.
 func Spent(ctx context.Context) Spending {
-	r := rulesOf(ctx)
-	if r == nil || r.account == nil {
+	a := accountOf(ctx)
+	if a == nil {
 		return Spending{}
 	}
-	r.account.books.Lock()
-	defer r.account.books.Unlock()
-	return r.account.spending()
+	a.books.Lock()
+	defer a.books.Unlock()
+	return a.spending()
 }
 
 // Limit names a field of a [Budget].

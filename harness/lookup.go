@@ -41,11 +41,7 @@ type pending struct {
 // that limits cost or tokens, and returns the state of the innermost budget. A
 // budget does this by itself when it runs short.
 func Reconcile(ctx context.Context) Spending {
-	r := rulesOf(ctx)
-	if r == nil {
-		return Spending{}
-	}
-	for a := range r.account.chain() {
+	for a := range accountOf(ctx).chain() {
 		if a.capped[cost] || a.capped[tokens] {
 			a.books.Lock()
 			due := a.claimLookUps(time.Now().Add(lookUpPause))
