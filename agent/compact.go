@@ -104,7 +104,6 @@ func (j *job) completeWithin() (resp model.Response, err error) {
 	}
 	var refused error
 	for {
-		j.req.Messages = j.view()
 		size := j.size()
 		if refused != nil {
 			// What the service says counts for more than the catalog and our guess.

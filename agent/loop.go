@@ -31,7 +31,9 @@ type job struct {
 	history []model.Message
 	first   int // in history, of the task's own messages
 	req     model.Request
-	keep    ctxkey.Keep
+	// asking is the context for the calls of the model, which has keep in it.
+	asking context.Context
+	keep   ctxkey.Keep
 	// In a durable run, a request is known by all the tools that the agent has, and
 	// not by those that policy offers at the time.
 	durable  *journal.Conversation
@@ -109,6 +111,7 @@ func (j *job) work(route routing.Preferences) (_ draft, err error) {
 // answer asks for drafts until one is accepted.
 func (j *job) answer() (_ draft, err error) {
 	defer run.Recover(&err) // before a conversation stores what was done
+	j.asking = context.WithValue(j.scope, ctxkey.Scratch{}, &j.keep)
 	for {
 		d, err := j.draft()
 		if err != nil {
@@ -196,7 +199,7 @@ func (j *job) ask() (model.Response, error) {
 
 // complete sends the request as it stands.
 func (j *job) complete() (model.Response, error) {
-	ctx := j.keep.In(j.scope)
+	ctx := j.asking
 	if j.durable != nil {
 		ctx = j.durable.Identify(ctx, &j.req, j.allTools)
 	}

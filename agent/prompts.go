@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/agentmesh/agentmesh/guardrail"
@@ -103,49 +104,12 @@ func DefaultPrompts() Prompts {
 }
 
 func (p Prompts) withDefaults() Prompts {
-	d := DefaultPrompts()
-	if p.System == nil {
-		p.System = d.System
+	defaults := reflect.ValueOf(DefaultPrompts())
+	for field, value := range reflect.ValueOf(&p).Elem().Fields() {
+		if value.IsZero() {
+			value.Set(defaults.FieldByIndex(field.Index))
+		}
 	}
-	if p.Task == nil {
-		p.Task = d.Task
-	}
-	if p.Rejected == nil {
-		p.Rejected = d.Rejected
-	}
-	if p.UnknownTool == nil {
-		p.UnknownTool = d.UnknownTool
-	}
-	if p.InvalidArguments == nil {
-		p.InvalidArguments = d.InvalidArguments
-	}
-	if p.ToolFailed == nil {
-		p.ToolFailed = d.ToolFailed
-	}
-	if p.ToolDenied == nil {
-		p.ToolDenied = d.ToolDenied
-	}
-	if p.Delegate == nil {
-		p.Delegate = d.Delegate
-	}
-	if p.Transcript == nil {
-		p.Transcript = d.Transcript
-	}
-	if p.Summarize == nil {
-		p.Summarize = d.Summarize
-	}
-	if p.Summary == nil {
-		p.Summary = d.Summary
-	}
-	p.ToolSkipped = cmp.Or(p.ToolSkipped, d.ToolSkipped)
-	p.ToolInterrupted = cmp.Or(p.ToolInterrupted, d.ToolInterrupted)
-	p.DelegatePrefix = cmp.Or(p.DelegatePrefix, d.DelegatePrefix)
-	p.AnswerTool = cmp.Or(p.AnswerTool, d.AnswerTool)
-	p.AnswerToolDescription = cmp.Or(p.AnswerToolDescription, d.AnswerToolDescription)
-	p.AnswerReceived = cmp.Or(p.AnswerReceived, d.AnswerReceived)
-	p.AnswerMissing = cmp.Or(p.AnswerMissing, d.AnswerMissing)
-	p.GiveUpTool = cmp.Or(p.GiveUpTool, d.GiveUpTool)
-	p.GiveUpToolDescription = cmp.Or(p.GiveUpToolDescription, d.GiveUpToolDescription)
 	return p
 }
 

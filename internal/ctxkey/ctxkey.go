@@ -33,16 +33,6 @@ type Scratch struct{}
 type Keep struct {
 	mu    sync.Mutex
 	value any
-
-	outer, inner context.Context
-}
-
-// In returns ctx with k in it. Only the agent's own goroutine may call it.
-func (k *Keep) In(ctx context.Context) context.Context {
-	if ctx != k.outer {
-		k.outer, k.inner = ctx, context.WithValue(ctx, Scratch{}, k)
-	}
-	return k.inner
 }
 
 // Swap stores value and returns what was there. A nil Keep keeps nothing.
