@@ -110,7 +110,7 @@ func (k *businessKey) lookUp(c *toolCall) (earlier *tool.Result, doubt string, e
 			}
 			return nil, fmt.Sprint("/", stored.Owner, "/", k.version), nil
 		}
-		if err := sleep(c.scope, min(time.Since(began)+5*time.Millisecond, time.Second)); err != nil {
+		if err := ctxerr.Sleep(c.scope, min(time.Since(began)+5*time.Millisecond, time.Second)); err != nil {
 			return nil, "", err
 		}
 	}
@@ -146,13 +146,4 @@ func storeFailed(ctx context.Context, err error) error {
 		return ended
 	}
 	return run.Raise(ctx, journal.Suspend(err))
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctxerr.Of(ctx)
-	}
 }

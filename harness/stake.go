@@ -56,7 +56,7 @@ func (r *reservation) stakeIn(ctx context.Context, b NamedBudget) error {
 			todo = append(todo, s.NamedBudget)
 		}
 		r.shares = nil
-		if err := sleep(ctx, delay/2+rand.N(delay)); err != nil {
+		if err := ctxerr.Sleep(ctx, delay/2+rand.N(delay)); err != nil {
 			return err
 		}
 		delay = min(2*delay, longestPoll)

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -83,9 +84,8 @@ func (a Adopter) Run(ctx context.Context) {
 				s.report("", err)
 			}
 		}
-		select {
-		case <-time.After(cmp.Or(a.Interval, 2*time.Second)):
-		case <-ctx.Done():
+		if ctxerr.Sleep(ctx, cmp.Or(a.Interval, 2*time.Second)) != nil {
+			return
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"time"
 
 	"github.com/cenkalti/backoff/v5"
 
@@ -54,10 +53,8 @@ func (p *policy) try(ctx context.Context, work func(context.Context) error) (err
 			slot.Note(journal.KindRetried, journal.ErrorOf(err))
 		}
 		scope.Emit(run.Event{Kind: run.Retrying, Name: scope.Name(), Attempt: n, Delay: delay, Err: err})
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-			return fmt.Errorf("%w (not retried: %w)", err, ctxerr.Of(ctx))
+		if ended := ctxerr.Sleep(ctx, delay); ended != nil {
+			return fmt.Errorf("%w (not retried: %w)", err, ended)
 		}
 	}
 }

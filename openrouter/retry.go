@@ -71,10 +71,8 @@ func (r *retrier) wait(ctx context.Context, err error) error {
 	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < delay {
 		return fmt.Errorf("%w (no time left to retry: %w)", err, context.DeadlineExceeded)
 	}
-	select {
-	case <-time.After(delay):
-		return nil
-	case <-ctx.Done():
-		return fmt.Errorf("%w (not retried: %w)", err, ctxerr.Of(ctx))
+	if ended := ctxerr.Sleep(ctx, delay); ended != nil {
+		return fmt.Errorf("%w (not retried: %w)", err, ended)
 	}
+	return nil
 }

@@ -51,9 +51,8 @@ func Acquire(ctx context.Context, store run.Store, id string, ttl, patience time
 		if !errors.Is(err, run.ErrBusy) || last {
 			return nil, err
 		}
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
+		if err := ctxerr.Sleep(ctx, delay); err != nil {
+			return nil, err
 		}
 	}
 	l.mu.Lock()
