@@ -24,13 +24,27 @@ func openStore(f *fixture, dsn string, options ...sqlstore.Option) (*sqlstore.St
 	return store, err
 }
 
-func databasePath(f *fixture) (string, error) {
-	dir, err := os.MkdirTemp("", "agentmesh-bench-")
+// unsyncedStore is for work with many commits in a row. Waiting for the disk at each
+// would hide how the rest grows.
+func unsyncedStore(f *fixture) (*sqlstore.Store, error) {
+	path, err := databasePath(f)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	f.onClose(func() error { return os.RemoveAll(dir) })
-	return filepath.Join(dir, "runs.db"), nil
+	return openStore(f, path, sqlstore.WithoutSync())
+}
+
+func databasePath(f *fixture) (string, error) {
+	dir, err := scratchFolder(f)
+	return filepath.Join(dir, "runs.db"), err
+}
+
+func scratchFolder(f *fixture) (string, error) {
+	dir, err := os.MkdirTemp("", "agentmesh-bench-")
+	if err == nil {
+		f.onClose(func() error { return os.RemoveAll(dir) })
+	}
+	return dir, err
 }
 
 // postgresSchema returns the URL of a new schema, which is dropped when f is closed.

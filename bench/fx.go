@@ -18,13 +18,7 @@ type incrementer struct{ mesh.NodeFunc[int] }
 func startApp(ctx context.Context, pipelines int, c chain) (app *fx.App, last *mesh.Pipeline[int], err error) {
 	names := c.names()
 	declare := func(g *mesh.Graph[int], node *incrementer) {
-		from := mesh.Start
-		for _, name := range names {
-			g.AddNode(name, node)
-			g.AddEdge(from, name)
-			from = name
-		}
-		g.AddEdge(from, mesh.End)
+		inRow(g, names, func(name string) { g.AddNode(name, node) })
 	}
 	options := []fx.Option{
 		fx.NopLogger,
@@ -41,7 +35,7 @@ func startApp(ctx context.Context, pipelines int, c chain) (app *fx.App, last *m
 }
 
 // fxStart builds and starts an application of chains of 10, runs one, and stops.
-func fxStart(_ *fixture, pipelines int) (operation, error) {
+func fxStart(_ *fixture, _ way, pipelines int) (operation, error) {
 	ten := chain{nodes: 10}
 	return func(ctx context.Context) error {
 		app, last, err := startApp(ctx, pipelines, ten)
@@ -50,11 +44,4 @@ func fxStart(_ *fixture, pipelines int) (operation, error) {
 		}
 		return errors.Join(counting(last, ten.nodes)(ctx), app.Stop(ctx))
 	}, nil
-}
-
-// fxChain runs an injected chain, which unlike a plain one has a host.
-func fxChain(f *fixture, nodes int) (operation, error) {
-	app, pipeline, err := startApp(f.ctx, 1, chain{nodes})
-	f.onClose(func() error { return app.Stop(f.ctx) })
-	return counting(pipeline, nodes), err
 }

@@ -42,8 +42,12 @@ func (j journal) checkHistory(ctx context.Context, pipeline *mesh.Pipeline[int])
 	if err != nil {
 		return err
 	}
+	return j.readHistory(ctx, pipeline, res.RunID)
+}
+
+func (j journal) readHistory(ctx context.Context, pipeline *mesh.Pipeline[int], id string) error {
 	steps := 0
-	for step, err := range pipeline.History(ctx, res.RunID) {
+	for step, err := range pipeline.History(ctx, id) {
 		if err := expect(step.State, steps, err); err != nil {
 			return err
 		}

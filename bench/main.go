@@ -4,12 +4,14 @@
 //	go run . [-rounds 5] [-time 300ms] [-only regexp] [-wide]
 //
 // With -wide it prints another table, of agentmesh alone on large inputs and on a
-// tenth of each. That has a row for PostgreSQL if AGENTMESH_TEST_POSTGRES holds the
-// URL of a database in which it may create schemas.
+// tenth of each, through Run, Stream and fx. There -only matches row/way, as in
+// -only '^map/' or -only '/stream$'. That table has a row for PostgreSQL if
+// AGENTMESH_TEST_POSTGRES holds the URL of a database in which it may create schemas.
 //
 // The same workloads are ordinary benchmarks too, for profiles and benchstat:
 //
 //	go test -bench 'Workloads/^fork-64$/agentmesh' -cpuprofile cpu.pprof
+//	go test -bench 'Workloads/^map$/stream/agentmesh' -cpuprofile cpu.pprof
 //
 // To add a workload, see workloads.go or wide.go.
 package main

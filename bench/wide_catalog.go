@@ -37,7 +37,7 @@ func generatedModels(size int) (models []catalog.Model, cheapest string) {
 	return models, cheapest
 }
 
-func cheapestModel(_ *fixture, size int) (operation, error) {
+func cheapestModel(_ *fixture, _ way, size int) (operation, error) {
 	models, want := generatedModels(size)
 	c := catalog.Static(models...)
 	return func(ctx context.Context) error {
@@ -48,7 +48,7 @@ func cheapestModel(_ *fixture, size int) (operation, error) {
 
 // getEachModel looks up every model, so that a look-up which scanned the catalog
 // would miss the target.
-func getEachModel(_ *fixture, size int) (operation, error) {
+func getEachModel(_ *fixture, _ way, size int) (operation, error) {
 	models, _ := generatedModels(size)
 	c := catalog.Static(models...)
 	return func(ctx context.Context) error {

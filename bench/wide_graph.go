@@ -5,28 +5,121 @@ import (
 	"strconv"
 
 	"github.com/agentmesh/agentmesh/mesh"
+	"github.com/agentmesh/agentmesh/mesh/flow"
+	"github.com/agentmesh/agentmesh/node"
 )
 
-// mapItems maps over items inside a node, which counts the right results.
-func mapItems(_ *fixture, size int) (operation, error) {
-	items := make([]int, size)
-	for i := range items {
-		items[i] = i
+// inRow declares a node for each name, one after another from Start to End.
+func inRow[S any](g *mesh.Graph[S], names []string, add func(name string)) {
+	last := mesh.Start
+	for _, name := range names {
+		add(name)
+		g.AddEdge(last, name)
+		last = name
 	}
-	g := mesh.NewGraph[int]()
-	g.AddFunc("map", func(ctx context.Context, right int) (int, error) {
-		results, err := mesh.Map(ctx, items, 0, increment)
-		for i := range results {
-			if results[i].Err == nil && results[i].Value == i+1 {
-				right++
+	g.AddEdge(last, mesh.End)
+}
+
+// repeated declares a chain in which each node is n.
+func repeated[S any](nodes int, n mesh.Node[S], options ...mesh.Option) func(*mesh.Graph[S]) {
+	return func(g *mesh.Graph[S]) {
+		g.Configure(options...)
+		inRow(g, chain{nodes}.names(), func(name string) { g.AddNode(name, n) })
+	}
+}
+
+// increments declares a chain that counts its nodes.
+func increments(nodes int, options ...mesh.Option) func(*mesh.Graph[int]) {
+	return repeated(nodes, mesh.NodeFunc[int](increment), options...)
+}
+
+func runChain(f *fixture, via way, nodes int) (operation, error) {
+	return countingVia(f, via, nodes, increments(nodes))
+}
+
+func runLoop(f *fixture, via way, passes int) (operation, error) {
+	return countingVia(f, via, passes, func(g *mesh.Graph[int]) {
+		g.Configure(mesh.WithMaxSteps(passes))
+		g.AddFunc("pass", increment)
+		g.AddEdge(mesh.Start, "pass")
+		g.AddConditionalEdge("pass", func(n int) string {
+			if n < passes {
+				return "pass"
 			}
-		}
-		return right, err
+			return mesh.End
+		}, "pass", mesh.End)
 	})
-	g.AddEdge(mesh.Start, "map")
-	g.AddEdge("map", mesh.End)
-	pipeline, err := g.Compile("map")
-	return counting(pipeline, size), err
+}
+
+func innerPipelines(f *fixture, via way, pipelines int) (operation, error) {
+	three := chain{nodes: 3}
+	inner, err := meshChain(three.names())
+	if err != nil {
+		return nil, err
+	}
+	return countingVia(f, via, pipelines*three.nodes, repeated(pipelines, node.Call(inner)))
+}
+
+func upTo(size int) []int {
+	numbers := make([]int, size)
+	for i := range numbers {
+		numbers[i] = i
+	}
+	return numbers
+}
+
+// mapping is a node that maps each over the numbers below size, and counts those
+// that it has incremented.
+func mapping(size int, each func(context.Context, int) (int, error)) mesh.Node[int] {
+	items := upTo(size)
+	return node.Map(node.Mapping[int, int, int]{
+		Items: func(int) []int { return items },
+		Each:  each,
+		Collect: func(right int, results []mesh.Item[int]) int {
+			for i := range results {
+				if results[i].Err == nil && results[i].Value == i+1 {
+					right++
+				}
+			}
+			return right
+		},
+	})
+}
+
+func mapItems(f *fixture, via way, size int) (operation, error) {
+	return countingVia(f, via, size, repeated(1, mapping(size, increment)))
+}
+
+// flowValues sends odd and even numbers down different edges, to a step that adds
+// them all up.
+func flowValues(_ *fixture, via way, size int) (operation, error) {
+	first, second := flow.Each("first", increment), flow.Each("second", increment)
+	sum := flow.Batch("sum", func(_ context.Context, numbers []int) ([]int, error) {
+		total := 0
+		for _, n := range numbers {
+			total += n
+		}
+		return []int{total}, nil
+	})
+	b := flow.New[int](first)
+	flow.Connect(b, first, second, func(n int) bool { return n%2 == 0 })
+	flow.Connect(b, first, sum, func(n int) bool { return n%2 != 0 })
+	flow.Connect(b, second, sum)
+	flow.Output(b, sum)
+	compiled, err := b.Compile("sum")
+	inputs := upTo(size)
+	return func(ctx context.Context) (err error) {
+		var res flow.Result[int]
+		if via == viaStream {
+			res, err = consume[flow.Result[int]](compiled.Stream(ctx, inputs))
+		} else {
+			res, err = compiled.Run(ctx, inputs)
+		}
+		if err := expect(len(res.Outputs), 1, err); err != nil {
+			return err
+		}
+		return expect(res.Outputs[0], size*(size+1)/2+size/2, nil)
+	}, err
 }
 
 // visits counts the nodes that ran, in whichever branch.
@@ -36,46 +129,64 @@ type visits struct {
 
 func visit(_ context.Context, v visits) (visits, error) { return visits{v.Nodes + 1}, nil }
 
-// diamonds compiles a row of diamonds, each a fork of two and their join. The
-// nodes that are left over come first, in a chain.
-func diamonds(nodes int) (*mesh.Pipeline[visits], error) {
-	g := mesh.NewGraph[visits]()
-	added := 0
-	add := func() string {
-		added++
-		name := "node" + strconv.Itoa(added)
-		g.AddFunc(name, visit)
-		return name
-	}
-	last := mesh.Start
-	for range nodes % 3 {
-		next := add()
-		g.AddEdge(last, next)
-		last = next
-	}
-	for range nodes / 3 {
-		left, right, join := add(), add(), add()
-		g.AddFork(last, left, right)
-		g.AddEdge(left, join)
-		g.AddEdge(right, join)
-		last = join
-	}
-	g.AddEdge(last, mesh.End)
-	return g.Compile("diamonds")
-}
-
-func runDiamonds(_ *fixture, nodes int) (operation, error) {
-	pipeline, err := diamonds(nodes)
+// visiting runs a graph of that many nodes, each of which should run once.
+func visiting(f *fixture, via way, nodes int, declare func(*mesh.Graph[visits])) (operation, error) {
+	p, err := pipelineVia(f, via, declare)
 	return func(ctx context.Context) error {
-		res, err := pipeline.Run(ctx, visits{})
+		res, err := p.Run(ctx, visits{})
 		return expect(res.State.Nodes, nodes, err)
 	}, err
 }
 
+func runFork(f *fixture, via way, branches int) (operation, error) {
+	return visiting(f, via, branches, func(g *mesh.Graph[visits]) {
+		names := chain{branches}.names()
+		g.AddFork(mesh.Start, names...)
+		for _, name := range names {
+			g.AddFunc(name, visit)
+			g.AddEdge(name, mesh.End)
+		}
+	})
+}
+
+// diamonds declares a row of diamonds, each a fork of two and their join. The
+// nodes that are left over come first, in a chain.
+func diamonds(nodes int) func(*mesh.Graph[visits]) {
+	return func(g *mesh.Graph[visits]) {
+		added := 0
+		add := func() string {
+			added++
+			name := "node" + strconv.Itoa(added)
+			g.AddFunc(name, visit)
+			return name
+		}
+		last := mesh.Start
+		for range nodes % 3 {
+			next := add()
+			g.AddEdge(last, next)
+			last = next
+		}
+		for range nodes / 3 {
+			left, right, join := add(), add(), add()
+			g.AddFork(last, left, right)
+			g.AddEdge(left, join)
+			g.AddEdge(right, join)
+			last = join
+		}
+		g.AddEdge(last, mesh.End)
+	}
+}
+
+func runDiamonds(f *fixture, via way, nodes int) (operation, error) {
+	return visiting(f, via, nodes, diamonds(nodes))
+}
+
 // compileDiamonds checks once, in the setup, that such a graph runs rightly.
-func compileDiamonds(f *fixture, nodes int) (operation, error) {
-	return func(context.Context) error {
-		_, err := diamonds(nodes)
+func compileDiamonds(f *fixture, via way, nodes int) (operation, error) {
+	return func(ctx context.Context) error {
+		once := &fixture{ctx: ctx}
+		defer once.close()
+		_, err := pipelineVia(once, via, diamonds(nodes))
 		return err
-	}, runOnce(f, func(f *fixture) (operation, error) { return runDiamonds(f, nodes) })
+	}, runOnce(f, func(f *fixture) (operation, error) { return runDiamonds(f, via, nodes) })
 }

@@ -53,19 +53,21 @@ func (a archive) review(by string) archive {
 }
 
 // largeState passes an archive through a fork of 8 and a join.
-func largeState(f *fixture, kilobytes int) (operation, error) {
-	g := mesh.NewGraph[archive]()
+func largeState(f *fixture, via way, kilobytes int) (operation, error) {
 	names := chain{8}.names()
-	g.AddFork(mesh.Start, names...)
 	want := newArchive(kilobytes)
 	for _, name := range names {
-		g.AddFunc(name, func(_ context.Context, a archive) (archive, error) { return a.review(name), nil })
-		g.AddEdge(name, "join")
 		want = want.review(name)
 	}
-	g.AddFunc("join", func(_ context.Context, a archive) (archive, error) { return a, expect(len(a.Reviews), len(names), nil) })
-	g.AddEdge("join", mesh.End)
-	pipeline, err := g.Compile("large state")
+	pipeline, err := pipelineVia(f, via, func(g *mesh.Graph[archive]) {
+		g.AddFork(mesh.Start, names...)
+		for _, name := range names {
+			g.AddFunc(name, func(_ context.Context, a archive) (archive, error) { return a.review(name), nil })
+			g.AddEdge(name, "join")
+		}
+		g.AddFunc("join", func(_ context.Context, a archive) (archive, error) { return a, expect(len(a.Reviews), len(names), nil) })
+		g.AddEdge("join", mesh.End)
+	})
 	if err != nil {
 		return nil, err
 	}

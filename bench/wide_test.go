@@ -16,17 +16,19 @@ import (
 // testShrink leaves a tenth of the catalog enough models for one to meet the query.
 const testShrink = 50
 
-func TestTheWideTableHasBothSizes(t *testing.T) {
+func TestTheWideTableHasAColumnForEachWay(t *testing.T) {
 	briefly(t)
 	var out strings.Builder
-	require.NoError(t, compare(&out, io.Discard, wideWorkloads(testShrink), growthTable, "^map$", 1))
-	require.Regexp(t, `\| map \| 2000 items \| [\d.]+ .s \| [\d.]+ .s \| [\d.]+x \| ≤ 12x \| (yes|no) \|`, out.String())
+	require.NoError(t, compare(&out, io.Discard, wideWorkloads(testShrink), growthTable, "^(map|logging)/", 1))
+	const cell = ` [\d.]+ .s \([\d.]+x\) \|`
+	require.Regexp(t, `\| map \| 2000 items \|`+cell+cell+cell+` (yes|no) \|`, out.String())
+	require.Regexp(t, `\| logging \| 20 nodes \|  \|  \|`+cell, out.String())
 }
 
 func TestPostgresIsMeasuredOnlyWithAServer(t *testing.T) {
 	for server, want := range map[string]bool{"": false, "postgres://127.0.0.1/bench": true} {
 		t.Setenv(postgresVariable, server)
-		require.Equal(t, want, slices.ContainsFunc(wideWorkloads(1), func(w workload) bool { return w.name == "runs-postgres" }))
+		require.Equal(t, want, slices.ContainsFunc(wideWorkloads(1), func(w workload) bool { return w.name == "runs-postgres/run" }))
 	}
 }
 
