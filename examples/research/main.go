@@ -3,9 +3,10 @@
 //
 //	go run ./examples/research "a question" [folder]
 //
-// The folder is docs by default. With OPENROUTER_API_KEY set it uses OpenRouter,
-// which is sent the passages that the search finds. Without, it uses a local
-// stand-in.
+// The folder is docs by default. A file that is neither UTF-8 nor UTF-16 with a
+// byte order mark is skipped, and named. With OPENROUTER_API_KEY set it uses
+// OpenRouter, which is sent the passages that the search finds. Without, it uses a
+// local stand-in.
 //
 // Read pipeline.go first, then agents.go.
 package main
@@ -30,6 +31,9 @@ const usage = `usage: research "a question" [folder]
 
 Answers the question from the text files in the folder (default: docs).
 Put the question in quotes.`
+
+// maxSkipsShown keeps a folder of pictures from filling the screen.
+const maxSkipsShown = 10
 
 func main() {
 	os.Exit(command(demo.Interruptible(), os.Args[1:], os.Stdout, os.Stderr))
@@ -81,7 +85,11 @@ func research(ctx context.Context, question, folder string, stdout, stderr io.Wr
 	}
 	defer app.Stop(context.WithoutCancel(ctx)) //nolint:errcheck // no run is left to drain
 
-	fmt.Fprintf(stderr, "Searching %s (files read: %d, skipped: %d)\n\n", demo.Clean(folder), index.Files, index.Skipped)
+	fmt.Fprintf(stderr, "Searching %s (files read: %d, skipped: %d)\n", demo.Clean(folder), index.Files, len(index.Skipped))
+	for _, why := range index.Skipped[:min(len(index.Skipped), maxSkipsShown)] {
+		fmt.Fprintln(stderr, "  skipped", demo.Clean(why.Error()))
+	}
+	fmt.Fprintln(stderr)
 	res, err := follow(pipeline.Stream(ctx, Report{Question: question}), stderr)
 	// A run that failed or was interrupted still has its state and its bill.
 	printReport(stdout, res.State, err == nil)

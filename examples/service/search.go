@@ -3,6 +3,8 @@ package main
 import (
 	"context"
 
+	"go.uber.org/zap"
+
 	"github.com/agentmesh/agentmesh/examples/internal/library"
 	"github.com/agentmesh/agentmesh/tool"
 )
@@ -13,9 +15,16 @@ type (
 	Hit   = library.Hit
 )
 
-// NewIndex reads the folder once, at start-up.
-func NewIndex(settings Settings) (*Index, error) {
-	return library.Open(context.Background(), settings.Folder)
+// NewIndex reads the folder once, at start-up, and logs the files that it cannot use.
+func NewIndex(settings Settings, log *zap.Logger) (*Index, error) {
+	index, err := library.Open(context.Background(), settings.Folder)
+	if err != nil {
+		return nil, err
+	}
+	for _, why := range index.Skipped {
+		log.Warn("file skipped", zap.Error(why))
+	}
+	return index, nil
 }
 
 // Query is the argument of the search tool.

@@ -29,9 +29,11 @@ type Hit struct {
 
 // Index holds the passages of a folder. It is safe for concurrent use.
 type Index struct {
-	// Files counts the files that were read, and Skipped those that were binary,
-	// oversized, unreadable or links. Hidden files count as neither.
-	Files, Skipped int
+	// Files counts the files that were read.
+	Files int
+	// Skipped names each file that was not, and says why: it is not valid text, or
+	// is oversized, unreadable or a link. Hidden files are in neither.
+	Skipped []error
 
 	passages []Hit
 	bytes    int
@@ -73,7 +75,7 @@ func read(ctx context.Context, dir string) (*Index, error) {
 		case entry.Type().IsRegular():
 			x.addFile(root.FS(), name)
 		case err != nil || !entry.IsDir():
-			x.Skipped++
+			x.skip(name, cmp.Or(err, errors.New("it is a link or a special file")))
 		}
 		if x.bytes > maxFolderBytes {
 			return fmt.Errorf("it has more than %d MB of text; name a smaller one", maxFolderBytes>>20)
@@ -81,15 +83,23 @@ func read(ctx context.Context, dir string) (*Index, error) {
 		return ctx.Err()
 	})
 	if err == nil && len(x.passages) == 0 {
-		err = fmt.Errorf("it has no text (hidden and binary files, links and files over %d MB are left out)", maxFileBytes>>20)
+		err = errors.New("it has no text outside hidden files")
+		if len(x.Skipped) > 0 {
+			// Not %w, or Open would take a file's error for the folder's.
+			err = fmt.Errorf("it has no text (files skipped: %d, such as %s)", len(x.Skipped), x.Skipped[0].Error())
+		}
 	}
 	return x, err
 }
 
+func (x *Index) skip(name string, why error) {
+	x.Skipped = append(x.Skipped, fmt.Errorf("%q: %w", name, why))
+}
+
 func (x *Index) addFile(folder fs.FS, name string) {
-	text, ok := readText(folder, name)
-	if !ok {
-		x.Skipped++
+	text, err := readText(folder, name)
+	if err != nil {
+		x.skip(name, err)
 		return
 	}
 	x.Files++

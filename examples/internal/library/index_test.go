@@ -1,6 +1,7 @@
 package library
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -49,7 +50,7 @@ func TestFindReadsFilesAsPeopleSaveThem(t *testing.T) {
 		"BOM and CRLF": {"\ufeff\r\n\r\none\r\ntwo\r\n", "one", "one\ntwo"},
 		"CR":           {"x\r\rone\r", "one", "one"},
 		"UTF-16":       {"\xff\xfe\n\x00\n\x00t\x00\xe9\x00", "té", "té"},
-		"Windows-1252": {"x\n\ncaf\xe9", "CAFE", "café"},
+		"accents":      {"x\n\ncafé", "CAFE", "café"},
 		"decomposed":   {"x\n\ncafe\u0301", "café", "cafe\u0301"},
 		"German":       {"x\n\nDie Straße", "STRASSE", "Die Straße"},
 		"Russian":      {"x\n\nЧай стоит рубль", "Сколько стоит чай?", "Чай стоит рубль"},
@@ -77,7 +78,19 @@ func TestOpenLeavesOutWhatIsNotTheFoldersText(t *testing.T) {
 	require.Equal(t, []Hit{{"ok.txt", 1, "tea"}}, find(t, dir, "tea"))
 	index, err := Open(t.Context(), dir)
 	require.NoError(t, err)
-	require.Equal(t, []int{1, 5}, []int{index.Files, index.Skipped})
+	require.Equal(t, []int{1, 5}, []int{index.Files, len(index.Skipped)})
+}
+
+func TestTextThatIsNotValidIsNamedAndNotGuessedAt(t *testing.T) {
+	const complaint = `"old.txt": it is not text; save it as UTF-8`
+	for _, text := range []string{"caf\xe9 au lait", "caf\xe9", "\ufeffcaf\xe9 au lait", "t\x00e\x00a\x00"} {
+		index, err := Open(t.Context(), folderOf(t, map[string]string{"old.txt": text, "new.txt": "tea"}))
+		require.NoError(t, err)
+		require.EqualError(t, errors.Join(index.Skipped...), complaint, "%q", text)
+
+		_, err = Open(t.Context(), folderOf(t, map[string]string{"old.txt": text}))
+		require.ErrorContains(t, err, complaint)
+	}
 }
 
 func TestOpenRefusesAFolderWithNothingToSearch(t *testing.T) {

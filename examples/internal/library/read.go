@@ -2,42 +2,44 @@ package library
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
 const maxFileBytes = 1 << 20
 
-var newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+var (
+	newlines = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// readText returns a file as UTF-8 with plain newlines, or false if it is
-// unreadable, oversized or binary.
-func readText(folder fs.FS, name string) (string, bool) {
+	errNotText = errors.New("it is not text; save it as UTF-8")
+)
+
+// readText returns a file as UTF-8 with plain newlines. The file must be UTF-8, or
+// UTF-16 with a byte order mark. The error does not name it.
+func readText(folder fs.FS, name string) (string, error) {
 	file, err := folder.Open(name)
 	if err != nil {
-		return "", false
+		return "", err
 	}
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if err != nil || len(data) > maxFileBytes {
-		return "", false
+	if err != nil {
+		return "", err
 	}
-
-	// A byte order mark settles the encoding. Without one, what is not UTF-8 was
-	// most likely saved by an older Windows program.
-	var unmarked transform.Transformer = transform.Nop
-	if !utf8.Valid(data) {
-		unmarked = charmap.Windows1252.NewDecoder()
+	if len(data) > maxFileBytes {
+		return "", fmt.Errorf("it is larger than %d MB", maxFileBytes>>20)
 	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(unmarked), data)
+	data, _, err = transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
+	// Some binary files are valid UTF-8 by chance.
 	if err != nil || bytes.IndexByte(data, 0) >= 0 || bytes.HasPrefix(data, []byte("%PDF-")) {
-		return "", false
+		return "", errNotText
 	}
-	return newlines.Replace(string(data)), true
+	return newlines.Replace(string(data)), nil
 }
