@@ -70,7 +70,8 @@ func TestCompareRunsTheChosenWorkloads(t *testing.T) {
 	require.NoError(t, compare(&out, io.Discard, workloads(smallCrowd), table, "parallel|http-8|concurrent", 2))
 	require.Regexp(t, `\| chain-10-parallel \| time \| .*x eino \| ≥ 25x \| (yes|no) \|`, out.String())
 	require.Regexp(t, `\| http-8-turns \| CPU \| .*x fantasy; .*x go-openai`, out.String())
-	require.Regexp(t, `\| concurrent-runs \| memory a run \| .* KiB \([1-9]\d* connections\)`, out.String())
+	require.Regexp(t, `\| concurrent-runs \| memory a run \| .* KiB \([1-9]\d* connections, [\d.]+ s\)`, out.String())
+	require.Regexp(t, `\| h2-concurrent-runs \| memory a run \| .* KiB .* \|  \|  \|  \|`, out.String())
 	require.NotContains(t, out.String(), "loop")
 	require.ErrorContains(t, compare(&out, io.Discard, workloads(smallCrowd), table, "nothing", 1), "no workload matches")
 }
@@ -96,7 +97,7 @@ func TestTargets(t *testing.T) {
 
 func TestEveryTargetNamesAPeerOfItsWorkload(t *testing.T) {
 	for _, w := range append(workloads(smallCrowd), wideWorkloads(testShrink)...) {
-		require.NotEmpty(t, w.targets, w.name)
+		require.Equal(t, strings.HasPrefix(w.name, "h2-"), len(w.targets) == 0, w.name)
 		var peers []string
 		for _, e := range w.entries[1:] {
 			peers = append(peers, e.library)

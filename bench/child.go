@@ -75,11 +75,11 @@ func do(encoded string) error {
 	report := json.NewEncoder(os.Stdout).Encode
 	switch {
 	case j.Dialogue != nil:
-		return serve(j.Dialogue.handler(), report)
+		return report(serve(j.Dialogue.handler(), j.Dialogue.HTTP2))
 	case j.Burst != nil:
-		return serve(j.Burst.handler(), report)
+		return report(serve(j.Burst.handler(), false))
 	case j.Bulky != nil:
-		return serve(j.Bulky.handler(), report)
+		return report(serve(j.Bulky.handler(), false))
 	case j.Weigh != nil:
 		fig, err := j.Weigh.here()
 		if err != nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"net/http"
+	"net/url"
 
 	"charm.land/fantasy"
 	fantasyrouter "charm.land/fantasy/providers/openrouter"
@@ -32,7 +33,7 @@ func fantasyClient(f *fixture, j job) (fantasy.LanguageModel, error) {
 	}
 	provider, err := fantasyrouter.New(
 		fantasyrouter.WithAPIKey(apiKey),
-		fantasyrouter.WithHTTPClient(diverted{pooledClient(f), f.server.address}))
+		fantasyrouter.WithHTTPClient(diverted{pooledClient(f), f.server.origin()}))
 	if err != nil {
 		return nil, err
 	}
@@ -42,12 +43,12 @@ func fantasyClient(f *fixture, j job) (fantasy.LanguageModel, error) {
 // diverted sends every request to one address, for a provider that has no
 // option for its URL.
 type diverted struct {
-	client  *http.Client
-	address string
+	client *http.Client
+	origin *url.URL
 }
 
 func (d diverted) Do(req *http.Request) (*http.Response, error) {
-	req.URL.Scheme, req.URL.Host, req.Host = "http", d.address, d.address
+	req.URL.Scheme, req.URL.Host, req.Host = d.origin.Scheme, d.origin.Host, d.origin.Host
 	return d.client.Do(req)
 }
 

@@ -12,10 +12,11 @@ import (
 type crowd struct {
 	Runs    int
 	Latency time.Duration
+	HTTP2   bool
 }
 
-func (c crowd) workload() workload {
-	entries := remote{Turns: 8, PageBytes: 16, Latency: c.Latency}.entries()
+func (c crowd) entries() []entry {
+	entries := remote{Turns: 8, PageBytes: 16, Latency: c.Latency, HTTP2: c.HTTP2}.entries()
 	for i, single := range entries {
 		entries[i].setup = func(f *fixture) (operation, error) {
 			op, err := single.setup(f)
@@ -26,10 +27,11 @@ func (c crowd) workload() workload {
 			return c.atOnce(op), op(f.ctx)
 		}
 	}
-	return workload{
-		name: "concurrent-runs", entries: entries, targets: better(2, "fantasy"),
-		meter: memory, units: c.Runs, unit: "run", crowd: c,
-	}
+	return entries
+}
+
+func (c crowd) workload(name string, targets []target) workload {
+	return workload{name: name, entries: c.entries(), targets: targets, meter: memory, units: c.Runs, unit: "run", crowd: c}
 }
 
 func (c crowd) atOnce(op operation) operation {

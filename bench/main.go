@@ -14,6 +14,8 @@
 //	go test -bench 'Workloads/^map$/stream/agentmesh' -cpuprofile cpu.pprof
 //
 // To add a workload, see workloads.go or wide.go.
+//
+//go:debug x509usefallbackroots=1
 package main
 
 import (

@@ -40,8 +40,9 @@ type figure struct {
 	Cost float64
 	// Bytes and Allocs are what was allocated.
 	Bytes, Allocs float64
-	// Connections are those of the whole operation, and counted only with memory.
-	Connections float64
+	// Connections and Seconds are those of the whole operation, and counted only with
+	// memory. They show a pool that dials too often, or makes calls queue.
+	Connections, Seconds float64
 }
 
 // measure lets the libraries take turns, with another going first in each round,
@@ -70,6 +71,7 @@ func measure(w workload, rounds int) (result, error) {
 			Bytes:       median(samples[i], func(f figure) float64 { return f.Bytes / units }),
 			Allocs:      median(samples[i], func(f figure) float64 { return f.Allocs / units }),
 			Connections: median(samples[i], func(f figure) float64 { return f.Connections }),
+			Seconds:     median(samples[i], func(f figure) float64 { return f.Seconds }),
 		})
 	}
 	return r, nil

@@ -24,7 +24,7 @@ func (w weighing) inFreshProcess() (fig figure, err error) {
 func (w weighing) here() (figure, error) {
 	f := &fixture{ctx: context.Background()}
 	defer f.close()
-	op, err := w.Crowd.workload().entries[w.Entry].setup(f)
+	op, err := w.Crowd.entries()[w.Entry].setup(f)
 	if err != nil {
 		return figure{}, err
 	}
@@ -32,7 +32,9 @@ func (w weighing) here() (figure, error) {
 	runtime.GC()
 	runtime.ReadMemStats(&before)
 	baseline := memoryInUse()
+	start := time.Now()
 	peak, err := peakMemory(f.ctx, op)
+	lasted := time.Since(start)
 	if err != nil {
 		return figure{}, err
 	}
@@ -43,6 +45,7 @@ func (w weighing) here() (figure, error) {
 		Bytes:       float64(after.TotalAlloc - before.TotalAlloc),
 		Allocs:      float64(after.Mallocs - before.Mallocs),
 		Connections: float64(connections),
+		Seconds:     lasted.Seconds(),
 	}, err
 }
 

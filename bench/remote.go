@@ -14,6 +14,8 @@ type remote struct {
 	Turns, PageBytes int
 	// Latency is how long the model takes over each reply.
 	Latency time.Duration
+	// HTTP2 has the server speak that over TLS, as the real service does.
+	HTTP2 bool
 }
 
 func (r remote) dialogue() dialogue { return newDialogue(r.Turns, r.PageBytes) }

@@ -2,27 +2,49 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
+	"log"
 	"net"
 	"net/http"
+	"net/http/httptest"
+	"net/url"
 	"sync/atomic"
 )
 
+// maxStreams is how many calls one connection of HTTP/2 may carry at once.
+const maxStreams = 100
+
 // server stands in for OpenRouter. It is a process of its own, so that its CPU
-// and memory are not counted as the client's. It speaks plain HTTP/1.1.
-type server struct{ address string }
+// and memory are not counted as the client's.
+type server struct {
+	Address string
+	// Certificate is set if it speaks HTTP/2 over TLS, and not plain HTTP/1.1.
+	Certificate []byte
+}
 
 func startServer(f *fixture, j job) error {
 	f.server = new(server)
-	return spawn(f, j, &f.server.address)
+	if err := spawn(f, j, f.server); err != nil || f.server.Certificate == nil {
+		return err
+	}
+	return trust(f.server.Certificate)
 }
 
-func (s *server) baseURL() string { return "http://" + s.address + "/api/v1" }
+func (s *server) origin() *url.URL {
+	if s.Certificate != nil {
+		return &url.URL{Scheme: "https", Host: s.Address}
+	}
+	return &url.URL{Scheme: "http", Host: s.Address}
+}
+
+func (s *server) baseURL() string { return s.origin().String() + "/api/v1" }
 
 // connections returns how many the server has accepted. Ask only once.
 func (s *server) connections() (n int, err error) {
 	client := http.Client{Transport: &http.Transport{DisableKeepAlives: true}}
-	resp, err := client.Get("http://" + s.address + "/connections")
+	resp, err := client.Get(s.origin().String() + "/connections")
 	if err != nil {
 		return 0, err
 	}
@@ -31,25 +53,32 @@ func (s *server) connections() (n int, err error) {
 	return n - 1, err // one carried this question
 }
 
-// serve is the child's side.
-func serve(chat http.HandlerFunc, report func(address any) error) error {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	if err := report(listener.Addr().String()); err != nil {
-		return err
-	}
+// serve is the child's side. The server lasts as long as the process.
+func serve(chat http.HandlerFunc, http2 bool) server {
 	var connections atomic.Int64
 	mux := http.NewServeMux()
-	mux.Handle("POST /api/v1/chat/completions", chat)
+	mux.HandleFunc("POST /api/v1/chat/completions", func(w http.ResponseWriter, req *http.Request) {
+		if http2 && req.ProtoMajor != 2 {
+			refuse(w, errors.New("the client fell back to "+req.Proto))
+			return
+		}
+		chat(w, req)
+	})
 	mux.HandleFunc("GET /connections", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, connections.Load()) })
-	s := http.Server{Handler: mux, ConnState: func(_ net.Conn, state http.ConnState) {
+	s := httptest.NewUnstartedServer(mux)
+	s.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		if state == http.StateNew {
 			connections.Add(1)
 		}
-	}}
-	return s.Serve(listener)
+	}
+	if !http2 {
+		s.Start()
+		return server{Address: s.Listener.Addr().String()}
+	}
+	s.EnableHTTP2, s.Config.HTTP2 = true, &http.HTTP2Config{MaxConcurrentStreams: maxStreams}
+	s.Config.ErrorLog = log.New(io.Discard, "", 0) // clients drop the connections that they turn out not to need
+	s.StartTLS()
+	return server{s.Listener.Addr().String(), s.Certificate().Raw}
 }
 
 // refuse uses a status that no library retries.

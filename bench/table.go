@@ -26,6 +26,9 @@ func table(results []result) string {
 				verdict = "no"
 			}
 		}
+		if len(w.targets) == 0 {
+			verdict = ""
+		}
 		measure := w.meter.String()
 		if w.unit != "" {
 			measure += " a " + w.unit
@@ -43,7 +46,7 @@ func (m meter) String() string {
 func (m meter) format(f figure) string {
 	switch {
 	case m == memory:
-		return fmt.Sprintf("%.1f KiB (%.0f connections)", f.Cost/1024, f.Connections)
+		return fmt.Sprintf("%.1f KiB (%.0f connections, %.1f s)", f.Cost/1024, f.Connections, f.Seconds)
 	case f.Cost < 1e6:
 		return fmt.Sprintf("%.2f µs", f.Cost/1e3)
 	default:

@@ -29,7 +29,9 @@ func workloads(c crowd) []workload {
 		{name: "http-8-turns", entries: short.entries(), meter: cpu, targets: append(better(3.5, "fantasy"), better(1, "go-openai")...)},
 		{name: "http-100-turns-2KB", entries: long.entries(), meter: cpu, targets: better(8, "fantasy")},
 		{name: "sse-burst", entries: sse.entries(), meter: cpu, units: sse.Chunks, unit: "chunk", targets: better(15, "fantasy")},
-		c.workload(),
+		c.workload("concurrent-runs", better(2, "fantasy")),
+		{name: "h2-8-turns", entries: remote{Turns: short.Turns, PageBytes: short.PageBytes, HTTP2: true}.entries(), meter: cpu},
+		crowd{Runs: c.Runs, Latency: c.Latency, HTTP2: true}.workload("h2-concurrent-runs", nil),
 	}
 }
 
