@@ -97,10 +97,10 @@ func (j *job) view() []model.Message {
 
 // completeWithin is [job.complete] for an agent that compacts. All that it goes by
 // is in the journal, so a replay compacts at the same places.
-func (j *job) completeWithin() (resp model.Response, err error) {
+func (j *job) completeWithin() error {
 	limit, err := j.contextLength()
 	if err != nil {
-		return resp, err
+		return err
 	}
 	var refused error
 	for {
@@ -112,12 +112,12 @@ func (j *job) completeWithin() (resp model.Response, err error) {
 		}
 		if room := limit - min(cmp.Or(j.req.MaxTokens, min(roomToAnswer, limit/4)), limit/2); limit > 0 && size > room {
 			if shorter, err := j.compact(size, room); err != nil || !shorter && refused != nil {
-				return resp, cmp.Or(err, refused)
+				return cmp.Or(err, refused)
 			}
 			j.req.Messages = j.view()
 		}
-		if resp, refused = j.complete(); !errors.Is(refused, model.ErrContextLength) {
-			return resp, refused
+		if refused = j.complete(); !errors.Is(refused, model.ErrContextLength) {
+			return refused
 		}
 	}
 }

@@ -31,6 +31,7 @@ type job struct {
 	history []model.Message
 	first   int // in history, of the task's own messages
 	req     model.Request
+	reply   model.Response // to req; kept here, since every run that waits pays for its stack
 	// asking is the context for the calls of the model, which has keep in it.
 	asking context.Context
 	keep   ctxkey.Keep
@@ -183,10 +184,10 @@ func (j *job) prepare(route routing.Preferences) (err error) {
 func newSessionID(context.Context) (string, error) { return run.NewID(), nil }
 
 // ask chooses the model and the messages for the next turn, and makes the call.
-func (j *job) ask() (model.Response, error) {
+func (j *job) ask() error {
 	j.req.Messages = j.view()
 	if err := j.route(); err != nil {
-		return model.Response{}, err
+		return err
 	}
 	if j.turns == 1 && j.floor.heardOthers(j.req.Model) {
 		j.dropReasoning()
@@ -197,13 +198,14 @@ func (j *job) ask() (model.Response, error) {
 	return j.complete()
 }
 
-// complete sends the request as it stands.
-func (j *job) complete() (model.Response, error) {
+// complete sends the request as it stands, and sets the reply.
+func (j *job) complete() (err error) {
 	ctx := j.asking
 	if j.durable != nil {
 		ctx = j.durable.Identify(ctx, &j.req, j.allTools)
 	}
-	return harness.Complete(ctx, j.chat, &j.req)
+	j.reply, err = harness.Complete(ctx, j.chat, &j.req)
+	return err
 }
 
 func (j *job) configuredModel() string { return cmp.Or(j.task.Model, j.cfg.Model) }
@@ -213,7 +215,10 @@ func (j *job) draft() (draft, error) {
 	turns := cmp.Or(j.cfg.MaxTurns, defaultMaxTurns)
 	var steps []step
 	for range turns {
-		said, err := j.hear(j.ask())
+		if err := j.ask(); err != nil {
+			return draft{}, err
+		}
+		said, err := j.hear(&j.reply)
 		if err != nil {
 			return draft{}, err
 		}
@@ -228,10 +233,7 @@ func (j *job) draft() (draft, error) {
 }
 
 // hear adds a reply to the history, and returns its message if that is whole.
-func (j *job) hear(resp model.Response, err error) (model.Message, error) {
-	if err != nil {
-		return model.Message{}, err
-	}
+func (j *job) hear(resp *model.Response) (model.Message, error) {
 	j.req.ToolChoice = model.ToolChoice{}
 	if resp.FinishReason.CutShort() || resp.Refusal != "" {
 		j.keepText(resp.Message)

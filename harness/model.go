@@ -19,7 +19,6 @@ package harness
 import (
 	"cmp"
 	"context"
-	"iter"
 	"reflect"
 	"sync"
 
@@ -36,56 +35,66 @@ import (
 // the call is counted exactly once, whether or not chat reports its own
 // attempts with [model.BeginAttempt]. If the run is being streamed, so is the
 // answer. If it is durable and has made the call before, the answer is from its journal.
-func Complete(ctx context.Context, chat model.Chat, req *model.Request) (model.Response, error) {
+func Complete(ctx context.Context, chat model.Chat, req *model.Request) (resp model.Response, err error) {
 	if err := ctxerr.Of(ctx); err != nil {
 		journal.From(ctx).Interrupt()
-		return model.Response{}, cmp.Or(signalOf(ctx), err)
+		return resp, cmp.Or(signalOf(ctx), err)
 	}
+	// A response is large, and each level that returned one would add it to the stack
+	// of every run that waits for a model.
 	if slot := journal.From(ctx); slot != nil {
-		return completeDurably(ctx, chat, req, slot)
-	}
-	return complete(ctx, chat, req, nil)
-}
-
-func completeDurably(ctx context.Context, chat model.Chat, req *model.Request, slot *journal.Slot) (model.Response, error) {
-	resp, replayed, err := slot.Replay(ctx, req, func(ctx context.Context) (model.Response, error) {
-		return complete(ctx, chat, req, journal.From(ctx))
-	})
-	if replayed {
-		show(run.From(ctx), model.Delta{Text: resp.Message.Text(), Reasoning: resp.Message.Reasoning()})
+		err = completeDurably(ctx, chat, req, slot, &resp)
+	} else {
+		err = complete(ctx, chat, req, nil, &resp)
 	}
 	return resp, err
 }
 
-func complete(ctx context.Context, chat model.Chat, req *model.Request, slot *journal.Slot) (model.Response, error) {
-	scope, err := run.Begin(ctx, run.Group, "", run.Options{})
+func completeDurably(ctx context.Context, chat model.Chat, req *model.Request, slot *journal.Slot, resp *model.Response) (err error) {
+	var replayed bool
+	*resp, replayed, err = slot.Replay(ctx, req, func(ctx context.Context) (fresh model.Response, err error) {
+		err = complete(ctx, chat, req, journal.From(ctx), &fresh)
+		return fresh, err
+	})
+	if replayed {
+		show(run.From(ctx), model.Delta{Text: resp.Message.Text(), Reasoning: resp.Message.Reasoning()})
+	}
+	return err
+}
+
+func complete(outer context.Context, chat model.Chat, req *model.Request, slot *journal.Slot, resp *model.Response) error {
+	scope, err := run.Begin(outer, run.Group, "", run.Options{})
 	if err != nil {
-		return model.Response{}, err
+		return err
 	}
 	defer scope.End(nil)
 
-	ctx, req, whole, err := admitWhole(scope, chat, req)
+	ctx, req, whole, err := admitWhole(outer, scope, chat, req)
 	if err == nil && slot != nil {
 		whole, err = slot.IntendWhole(scope, req, whole, reportsAttempts(reflect.ValueOf(chat), 0))
 	}
 	if err != nil {
-		return model.Response{}, err
+		return err
 	}
-	resp, err := ask(ctx, scope, chat, req, whole)
+	err = ask(ctx, scope, chat, req, whole, resp)
 	resp.Message.Role = cmp.Or(resp.Message.Role, model.RoleAssistant)
 	resp.Message.Parts = callid.Unique(resp.Message.Parts)
+	return settleWhole(scope, whole, resp, err)
+}
 
+// settleWhole counts what of resp has not passed the gate within scope.
+func settleWhole(scope *run.Scope, whole model.Attempt, resp *model.Response, err error) error {
 	rest := responses.Get().(*model.Response)
 	defer func() {
 		*rest = model.Response{}
 		responses.Put(rest)
 	}()
-	*rest = resp
+	*rest = *resp
 	made, answered := scope.Attempts()
 	if rest.Usage = uncounted(scope, made, answered, resp.Usage, err); !made {
 		resp.Usage = rest.Usage
 	}
-	return resp, whole.Settle(rest, err)
+	return whole.Settle(rest, err)
 }
 
 // responses spares each call its largest allocation. No gate keeps what it settles.
@@ -105,10 +114,15 @@ func (r *rules) unreserved() *reservation {
 // admitWhole admits a call as one attempt. Whether chat reports attempts of its
 // own may show only afterwards, since a wrapper can hide a client that does; the
 // first of them then takes this admission's place.
-func admitWhole(scope *run.Scope, chat model.Chat, req *model.Request) (context.Context, *model.Request, model.Attempt, error) {
+func admitWhole(outer context.Context, scope *run.Scope, chat model.Chat, req *model.Request) (context.Context, *model.Request, model.Attempt, error) {
 	r := rulesOf(scope)
 	if r == nil || reportsAttempts(reflect.ValueOf(chat), 0) {
-		whole, err := scope.Value(ctxkey.Gate{}).(model.Gate).Admit(scope, req)
+		// Nobody reads the bill of scope once this is settled, so it need have none.
+		gate, inRun := outer.Value(ctxkey.Gate{}).(model.Gate)
+		if !inRun || scope.Watched() {
+			gate = scope.Value(ctxkey.Gate{}).(model.Gate)
+		}
+		whole, err := gate.Admit(scope, req)
 		if err == nil && r != nil && r.account != nil {
 			whole = &attempt{ctx: scope, asked: req.Model, reserved: r.unreserved(), counted: whole}
 		}
@@ -126,33 +140,31 @@ func admitWhole(scope *run.Scope, chat model.Chat, req *model.Request) (context.
 	return ctx, &tightened, whole, err
 }
 
-func ask(ctx context.Context, scope *run.Scope, chat model.Chat, req *model.Request, whole model.Attempt) (resp model.Response, err error) {
+func ask(ctx context.Context, scope *run.Scope, chat model.Chat, req *model.Request, whole model.Attempt, resp *model.Response) (err error) {
 	defer run.Recover(&err)
-	if !scope.Streamed() {
-		return chat.Complete(ctx, *req)
+	if streamer, ok := chat.(model.Streamer); ok && scope.Streamed() {
+		return collect(ctx, scope, streamer, req, whole, resp)
 	}
-	if streamer, ok := chat.(model.Streamer); ok {
-		return collect(scope, streamer.Stream(ctx, *req), whole)
-	}
-	if resp, err = chat.Complete(ctx, *req); err == nil {
+	if *resp, err = chat.Complete(ctx, *req); err == nil && scope.Streamed() {
 		handOver(scope, whole, model.Delta{Text: resp.Message.Text(), Reasoning: resp.Message.Reasoning()})
 	}
-	return resp, err
+	return err
 }
 
-func collect(scope *run.Scope, stream iter.Seq2[model.Delta, error], whole model.Attempt) (model.Response, error) {
+func collect(ctx context.Context, scope *run.Scope, chat model.Streamer, req *model.Request, whole model.Attempt, resp *model.Response) (err error) {
 	var answer model.Collector
-	for delta, err := range stream {
+	for delta, failed := range chat.Stream(ctx, *req) {
 		answer.Add(delta)
 		handOver(scope, whole, delta)
-		if err == nil && delta.End == nil {
+		if err = failed; err == nil && delta.End == nil {
 			err = ctxerr.Of(scope)
 		}
 		if err != nil {
-			return answer.Response(), err
+			break
 		}
 	}
-	return answer.Response(), nil
+	*resp = answer.Response()
+	return err
 }
 
 func handOver(scope *run.Scope, whole model.Attempt, d model.Delta) {

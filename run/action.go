@@ -25,6 +25,9 @@ func (s *Scope) Act(resources []string, writes bool) Action {
 	defer r.mu.Unlock()
 	if writes {
 		r.changes.note(resources, +1)
+		s.writing = true
+	}
+	if writes && len(resources) > 0 {
 		if r.changes.writers == nil {
 			r.changes.writers = map[*Scope][]string{}
 		}
@@ -50,6 +53,7 @@ func (a Action) End(evidence []Evidence, once bool) []Evidence {
 	overlapped := len(evidence) > 0 && r.changes.after(a.seen, a.resources)
 	if a.writes {
 		r.changes.note(a.resources, -1)
+		s.writing = false
 		delete(r.changes.writers, s)
 	}
 	for i := range evidence {
@@ -82,7 +86,7 @@ type changes struct {
 	clock      int
 	any, blind lastWrite // of all writes, and of those that named no resource
 	at, below  map[string]*lastWrite
-	writers    map[*Scope][]string // that are running
+	writers    map[*Scope][]string // the resources of running writes that name any
 }
 
 type lastWrite struct {
@@ -100,8 +104,8 @@ func (c *changes) note(resources []string, running int) {
 // for the work within s, and void its evidence only once they end.
 func (c *changes) discount(s *Scope, n int) {
 	for ; s != nil; s = s.parent {
-		if resources, writing := c.writers[s]; writing {
-			c.each(resources, func(w *lastWrite) { w.running += n })
+		if s.writing {
+			c.each(c.writers[s], func(w *lastWrite) { w.running += n })
 		}
 	}
 }

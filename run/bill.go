@@ -67,6 +67,10 @@ func (l *ledger) add(line Line) {
 		l.first[0], l.bill = line, l.first[:]
 		return
 	}
+	if first := &l.bill[0]; first.Agent == line.Agent && first.Model == line.Model {
+		first.Usage = first.Usage.Add(line.Usage)
+		return
+	}
 	i, found := slices.BinarySearchFunc(l.bill, line, func(a, b Line) int {
 		return cmp.Or(cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.Model, b.Model))
 	})

@@ -51,6 +51,8 @@ type Scope struct {
 	ledger *ledger // nil until something is spent; guarded by env.run.mu
 	kind   Kind
 	hosted bool // this scope is the one that the host tracks
+	// writing is set while the tool of this scope writes; guarded by env.run.mu.
+	writing bool
 }
 
 // env is what a scope shares with those below it.

@@ -77,7 +77,7 @@ func (o *outlines) of(out []byte, text string) []byte {
 				depth--
 			}
 		case examinedAt >= 0:
-		case c == '"' && strings.HasPrefix(strings.TrimLeft(text, " \t\r\n"), ":"):
+		case c == '"' && strings.HasPrefix(strings.TrimSpace(text), ":"):
 			if name := strings.Trim(token, `"`); o.examined[name] || strings.Contains(name, `\`) {
 				examinedAt = depth
 			}
