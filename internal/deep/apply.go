@@ -1,19 +1,40 @@
 package deep
 
-import "reflect"
+import (
+	"reflect"
+	"slices"
+	"unsafe"
+)
 
 // Apply makes the changes to *dst, which must share nothing with another value.
 // They must not conflict with what has been written to it; see [Writes].
 func (t Type[T]) Apply(dst *T, changes []Change) (err error) {
 	defer catch(&err)
-	var w walker
+	w := applier{changes: changes}
+	if slices.ContainsFunc(changes, Change.isEcho) {
+		w.made = map[madeAt]bool{}
+	}
 	for i := range changes {
+		w.pointee = nil
 		w.apply(t.shape, reflect.ValueOf(dst).Elem(), changes[i].path, &changes[i])
 	}
 	return nil
 }
 
-func (w *walker) apply(s *shape, v reflect.Value, path []step, c *Change) {
+type applier struct {
+	walker
+	changes []Change
+	// made keeps an echo from repeating a change where two places do hold one pointer.
+	made    map[madeAt]bool
+	pointee unsafe.Pointer // the last on the way to the change at hand
+}
+
+type madeAt struct {
+	change  *Change
+	pointee unsafe.Pointer
+}
+
+func (w *applier) apply(s *shape, v reflect.Value, path []step, c *Change) {
 	if len(path) == 0 {
 		w.write(s, v, c)
 		return
@@ -25,6 +46,7 @@ func (w *walker) apply(s *shape, v reflect.Value, path []step, c *Change) {
 	case reflect.Array:
 		w.apply(s.elem, v.Index(next.index), rest, c)
 	case reflect.Pointer:
+		w.pointee = v.UnsafePointer()
 		w.apply(s.elem, v.Elem(), rest, c)
 	case reflect.Interface:
 		inner, value := held(v)
@@ -35,11 +57,12 @@ func (w *walker) apply(s *shape, v reflect.Value, path []step, c *Change) {
 	}
 }
 
-func (w *walker) applyToEntry(s *shape, m reflect.Value, name any, rest []step, c *Change) {
+func (w *applier) applyToEntry(s *shape, m reflect.Value, name any, rest []step, c *Change) {
 	key := reflect.Zero(s.typ.Key())
 	if name != nil {
 		key = reflect.ValueOf(name)
 	}
+	create(m)
 	if len(rest) == 0 && c.op == opSet && !c.value.IsValid() {
 		m.SetMapIndex(key, reflect.Value{})
 		return
@@ -49,12 +72,22 @@ func (w *walker) applyToEntry(s *shape, m reflect.Value, name any, rest []step, 
 		value.Set(old)
 	}
 	w.apply(s.elem, value, rest, c)
-	create(m)
 	m.SetMapIndex(key, value)
 }
 
-func (w *walker) write(s *shape, v reflect.Value, c *Change) {
+func (w *applier) write(s *shape, v reflect.Value, c *Change) {
+	if w.made != nil {
+		if w.made[madeAt{c, w.pointee}] {
+			return
+		}
+		w.made[madeAt{c, w.pointee}] = true
+	}
 	switch {
+	case c.isEcho():
+		for i := c.echo.from; i < c.echo.to; i++ {
+			again := &w.changes[i]
+			w.apply(s, v, again.path[c.echo.depth:], again)
+		}
 	case c.asIs:
 		v.Set(c.value)
 	case c.op == opAppend:

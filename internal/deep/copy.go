@@ -66,7 +66,7 @@ func held(v reflect.Value) (*shape, reflect.Value) {
 }
 
 func (w *walker) copy(s *shape, dst, src reflect.Value) {
-	if s.flat || s.foreign || s.kind != reflect.Struct && s.kind != reflect.Array && src.IsNil() {
+	if s.flat || s.foreign || s.nilAt(address(src)) {
 		dst.Set(src)
 		return
 	}
@@ -97,8 +97,9 @@ func (w *walker) copyFields(s *shape, dst, src reflect.Value) {
 	if !s.locks {
 		dst.Set(src)
 	}
+	from := address(src)
 	for i := range s.fields {
-		if f := &s.fields[i]; !f.flat && f.rule != shared {
+		if f := &s.fields[i]; !f.flat && f.rule != shared && !f.nilAt(f.in(from)) {
 			w.copy(f.shape, f.of(dst), f.of(src))
 		} else if s.locks {
 			f.of(dst).Set(f.of(src))

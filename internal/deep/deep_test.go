@@ -157,6 +157,68 @@ func TestACopySharesNothingAndADiffRemakesTheChange(t *testing.T) {
 	}
 }
 
+// edited returns what edits make of a copy of start, one after another, and the changes of each.
+func edited(t *testing.T, start *tree, edits ...func(*tree)) (*tree, [][]deep.Change) {
+	t.Helper()
+	trees, _ := deep.For[tree]()
+	var lists [][]deep.Change
+	for _, edit := range edits {
+		next := &tree{}
+		require.NoError(t, trees.Copy(next, start))
+		edit(next)
+		changes, err := trees.Diff(start, next)
+		require.NoError(t, err)
+		start, lists = next, append(lists, changes)
+	}
+	return start, lists
+}
+
+// replayed applies lists to a copy of start.
+func replayed(t *testing.T, start *tree, lists [][]deep.Change) *tree {
+	t.Helper()
+	trees, _ := deep.For[tree]()
+	result := &tree{}
+	require.NoError(t, trees.Copy(result, start))
+	for _, changes := range lists {
+		require.NoError(t, trees.Apply(result, changes))
+	}
+	return result
+}
+
+func TestASeriesOfChangesRemakesItsResultAlsoWhenCondensed(t *testing.T) {
+	var had, kept int
+	for seed := range uint64(100) {
+		g := gardener{rand.New(rand.NewPCG(seed, 1))}
+		start := g.grow(2)
+		want, lists := edited(t, start, slices.Repeat([]func(*tree){func(t *tree) { g.change(t, 1) }}, 60)...)
+		require.Equal(t, want, replayed(t, start, lists), "seed %d", seed)
+		had += len(slices.Concat(lists...))
+		require.NoError(t, deep.Condense(lists))
+		kept += len(slices.Concat(lists...))
+		require.Equal(t, want, replayed(t, start, lists), "seed %d", seed)
+	}
+	require.Less(t, kept, had*3/4)
+}
+
+func TestAChangeShowsInEveryPlaceThatHeldItsPointer(t *testing.T) {
+	start := &tree{Named: map[int]*tree{1: {}, 2: {}}}
+	_, lists := edited(t, start,
+		func(t *tree) { t.Best = t.Named[1] },
+		func(t *tree) { t.Best.N, t.Best.Total = 7, 1 },
+		func(t *tree) { delete(t.Named, 1) })
+	want := &tree{Named: map[int]*tree{2: {}}, Best: &tree{N: 7, Total: 1}}
+	require.Equal(t, want, replayed(t, start, lists))
+	require.NoError(t, deep.Condense(lists))
+	require.Equal(t, want, replayed(t, start, lists))
+}
+
+func TestAPointerThatIsReplacedByAnEqualOneNoLongerSharesItsChanges(t *testing.T) {
+	shared := &tree{N: 1}
+	start := &tree{Named: map[int]*tree{1: shared}, Best: shared}
+	_, lists := edited(t, start, func(t *tree) { t.Best = &tree{N: 1} }, func(t *tree) { t.Best.N = 2 })
+	require.Equal(t, &tree{Named: map[int]*tree{1: {N: 1}}, Best: &tree{N: 2}}, replayed(t, start, lists))
+}
+
 func TestCycles(t *testing.T) {
 	trees, _ := deep.For[tree]()
 	ring := &tree{}

@@ -20,6 +20,7 @@ const (
 	opAppend
 	opAdd
 	opCreate // makes a nil map empty
+	opEcho
 	ops
 )
 
@@ -47,8 +48,9 @@ var inward = step{index: -1}
 // was found in.
 type Change struct {
 	path  []step
-	op    op
 	value reflect.Value // not valid if the change deletes a map's entry
+	echo  *echo
+	op    op
 	// asIs keeps the value of a shared field from being copied.
 	asIs bool
 }
@@ -80,7 +82,7 @@ func (t Type[T]) Diff(before, after *T) (changes []Change, err error) {
 		*d = differ{path: d.path[:0], noted: d.noted}
 		differs.Put(d)
 	}()
-	for d.aliases = &d.seen; ; d.changes, d.compared = nil, nil {
+	for d.aliases = &d.seen; ; d.changes, d.compared, d.echoes, d.twins = nil, nil, nil, nil {
 		known := len(d.seen.parted)
 		d.diff(t.shape, reflect.ValueOf(before).Elem(), reflect.ValueOf(after).Elem(), byKind)
 		if len(d.seen.parted) == known {
@@ -97,6 +99,8 @@ type differ struct {
 	path    []step
 	noted   []step // the path of the latest change, which is often that of the next
 	changes []Change
+	echoes  map[[2]pointer]*echo // by what a pointer was, and is
+	twins   map[pointer]bool     // what hasTwins found
 }
 
 func (d *differ) note(c Change) {
@@ -153,10 +157,10 @@ func (d *differ) setIfChanged(o op, s *shape, before, after reflect.Value) {
 func (d *differ) diffInside(s *shape, before, after reflect.Value, r rule) bool {
 	switch s.kind {
 	case reflect.Struct:
+		old, now := address(before), address(after)
 		for i := range s.fields {
-			f := &s.fields[i]
-			if old, now := f.of(before), f.of(after); !identical(f.shape, old, now) {
-				d.within(step{name: f.name, index: i}, f.shape, old, now, cmp.Or(f.rule, r))
+			if f := &s.fields[i]; !f.identicalAt(f.in(old), f.in(now)) {
+				d.within(step{name: f.name, index: i}, f.shape, f.of(before), f.of(after), cmp.Or(f.rule, r))
 			}
 		}
 	case reflect.Array:
@@ -171,12 +175,7 @@ func (d *differ) diffInside(s *shape, before, after reflect.Value, r rule) bool 
 		}
 		d.diffMap(s, before, after, r)
 	case reflect.Pointer:
-		if before.IsNil() || after.IsNil() || d.seen.parted[pointer{before.UnsafePointer(), s.elem.typ}] {
-			return false
-		}
-		if !d.met(s, before, after) {
-			d.within(inward, s.elem, before.Elem(), after.Elem(), r)
-		}
+		return !before.IsNil() && !after.IsNil() && d.diffPointee(s, before, after, r)
 	case reflect.Interface:
 		if !sameDynamicType(before, after) || after.Elem().Type().Implements(reflect.TypeFor[error]()) {
 			return false

@@ -4,15 +4,18 @@ import (
 	"bytes"
 	"reflect"
 	"slices"
+	"unsafe"
 )
 
 // identical reports whether a and b are the same bits: the same numbers, and
 // the same references.
-func identical(s *shape, a, b reflect.Value) bool {
+func identical(s *shape, a, b reflect.Value) bool { return s.identicalAt(address(a), address(b)) }
+
+func (s *shape) identicalAt(a, b unsafe.Pointer) bool {
 	if s.locks {
-		return s.kind == reflect.Struct && !slices.ContainsFunc(s.fields, func(f field) bool { return !identical(f.shape, f.of(a), f.of(b)) })
+		return s.kind == reflect.Struct && !slices.ContainsFunc(s.fields, func(f field) bool { return !f.identicalAt(f.in(a), f.in(b)) })
 	}
-	return bytes.Equal(s.memory(a.Addr().UnsafePointer(), 1), s.memory(b.Addr().UnsafePointer(), 1))
+	return bytes.Equal(s.memory(a, 1), s.memory(b, 1))
 }
 
 // equal differs from reflect.DeepEqual in that a copy always equals its
@@ -41,7 +44,7 @@ func (w *walker) equal(s *shape, a, b reflect.Value) bool {
 	case reflect.Map:
 		return a.IsNil() == b.IsNil() && a.Len() == b.Len() && w.equalEntries(s, a, b)
 	case reflect.Pointer:
-		return !s.flat && !a.IsNil() && !b.IsNil() && (w.met(s, a, b) || w.equal(s.elem, a.Elem(), b.Elem()))
+		return !s.flat && !a.IsNil() && !b.IsNil() && (w.met(pairOf(s, a, b)) || w.equal(s.elem, a.Elem(), b.Elem()))
 	case reflect.Interface:
 		if s.flat || !sameDynamicType(a, b) {
 			return false
@@ -57,9 +60,12 @@ func sameDynamicType(a, b reflect.Value) bool {
 	return !a.IsNil() && !b.IsNil() && a.Elem().Type() == b.Elem().Type()
 }
 
+func pairOf(s *shape, a, b reflect.Value) [2]pointer {
+	return [2]pointer{{a.UnsafePointer(), s.elem.typ}, {b.UnsafePointer(), s.elem.typ}}
+}
+
 // met reports whether this pair of pointers has come up before, and notes that it has.
-func (w *walker) met(s *shape, a, b reflect.Value) bool {
-	pair := [2]pointer{{a.UnsafePointer(), s.elem.typ}, {b.UnsafePointer(), s.elem.typ}}
+func (w *walker) met(pair [2]pointer) bool {
 	if w.compared == nil {
 		w.compared = map[[2]pointer]bool{}
 	}
@@ -101,23 +107,4 @@ func (w *walker) equalEntries(s *shape, a, b reflect.Value) bool {
 		}
 	}
 	return true
-}
-
-// aliases finds the pointers that stood in several places, which have since come
-// to hold different ones: Best was Docs[0], and is now Docs[1]. A change made
-// through such a pointer would show in all those places, so each is set as a whole.
-type aliases struct {
-	became map[pointer]pointer
-	parted map[pointer]bool
-}
-
-func (a *aliases) note(before, after pointer) {
-	if a.became == nil {
-		a.became, a.parted = map[pointer]pointer{}, map[pointer]bool{}
-	}
-	if other, met := a.became[before]; !met {
-		a.became[before] = after
-	} else if other != after {
-		a.parted[before] = true
-	}
 }

@@ -33,6 +33,7 @@ func ruleOf(f reflect.StructField) rule { return rule(f.Tag.Get("mesh")) }
 type shape struct {
 	typ  reflect.Type
 	kind reflect.Kind
+	size int
 	// flat says that assignment copies it: it has nothing mutable to share.
 	flat bool
 	// foreign says that we cannot copy it. Such a value is met only inside one
@@ -58,6 +59,7 @@ type field struct {
 	*shape
 	name     string
 	index    int
+	offset   uintptr
 	exported bool
 	rule     rule
 }
@@ -67,8 +69,13 @@ func (f *field) of(v reflect.Value) reflect.Value {
 	if v = v.Field(f.index); f.exported {
 		return v
 	}
-	return reflect.NewAt(f.typ, v.Addr().UnsafePointer()).Elem()
+	return reflect.NewAt(f.typ, address(v)).Elem()
 }
+
+// in returns the address of the field in the struct at p.
+func (f *field) in(p unsafe.Pointer) unsafe.Pointer { return unsafe.Add(p, f.offset) }
+
+func address(v reflect.Value) unsafe.Pointer { return unsafe.Pointer(v.UnsafeAddr()) }
 
 // immutable types hold pointers, but nothing changes what those point at.
 var immutable = []reflect.Type{
@@ -91,7 +98,7 @@ func build(t reflect.Type, built map[reflect.Type]*shape) *shape {
 	if s := built[t]; s != nil {
 		return s
 	}
-	s := &shape{typ: t, kind: t.Kind(), flat: isFlat(t), locks: hasLock(t), clone: cloneMethod(t), fault: check(t, t.String(), map[reflect.Type]bool{})}
+	s := &shape{typ: t, kind: t.Kind(), size: int(t.Size()), flat: isFlat(t), locks: hasLock(t), clone: cloneMethod(t), fault: check(t, t.String(), map[reflect.Type]bool{})}
 	built[t] = s
 	s.foreign, s.points, s.plain = s.fault != nil, mayPoint(t, map[reflect.Type]bool{}), plainMaps[t]
 	s.whole = s.foreign || slices.Contains(immutable, t)
@@ -104,7 +111,7 @@ func build(t reflect.Type, built map[reflect.Type]*shape) *shape {
 	case reflect.Struct:
 		for i := range t.NumField() {
 			if f := t.Field(i); !isLock(f.Type) {
-				s.fields = append(s.fields, field{build(f.Type, built), f.Name, i, f.IsExported(), ruleOf(f)})
+				s.fields = append(s.fields, field{build(f.Type, built), f.Name, i, f.Offset, f.IsExported(), ruleOf(f)})
 			}
 		}
 		s.whole = s.whole || !slices.ContainsFunc(reflect.VisibleFields(t), reflect.StructField.IsExported)
@@ -180,7 +187,13 @@ func addressable(v reflect.Value) reflect.Value {
 	return own
 }
 
+// nilAt reports whether the value at p, of a shape that is not flat, is nil. Every
+// kind that can be nil begins with a pointer that then is.
+func (s *shape) nilAt(p unsafe.Pointer) bool {
+	return s.kind != reflect.Struct && s.kind != reflect.Array && *(*unsafe.Pointer)(p) == nil
+}
+
 // memory views n values of a shape, from p on, as bytes.
 func (s *shape) memory(p unsafe.Pointer, n int) []byte {
-	return unsafe.Slice((*byte)(p), n*int(s.typ.Size()))
+	return unsafe.Slice((*byte)(p), n*s.size)
 }
