@@ -72,6 +72,9 @@ func (x *execution[S]) combine(t *token[S], g *group, custom bool) (err error) {
 		err = x.mergeByFunction(&joined, inputs, g)
 	} else {
 		joined.state, joined.trail, err = x.mergeByRules(inputs)
+		if err == nil && g.closes {
+			joined.trail, err = joined.trail.condensed(commonPast(inputs))
+		}
 	}
 	if err == nil {
 		*t = joined

@@ -3,8 +3,10 @@ package mesh_test
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -141,6 +143,57 @@ func TestALaterWriteSupersedesItsAncestors(t *testing.T) {
 	g.AddEdge("other", mesh.End)
 	fanOut(g, "early", mesh.End, "late", "side")
 	require.Equal(t, 2, succeed(t, g, state{}).State.Count)
+}
+
+func TestForksThatNestDeeplyMergeByTheSameRules(t *testing.T) {
+	type nest struct {
+		Order  []int
+		Total  int `mesh:"sum"`
+		Latest int `mesh:"replace"`
+		Owner  string
+	}
+	const depth = 60
+	declare := func(owners ...string) *mesh.Pipeline[nest] {
+		g, nodes := mesh.NewGraph[nest](), 0
+		add := func() string {
+			id, name := nodes, fmt.Sprint("n", nodes)
+			nodes++
+			g.AddFunc(name, func(_ context.Context, s nest) (nest, error) {
+				if s.Order, s.Total, s.Latest = append(s.Order, id), s.Total+1, id; slices.Contains(owners, name) {
+					s.Owner = name
+				}
+				return s, nil
+			})
+			return name
+		}
+		var level func(from string, left int) string
+		level = func(from string, left int) string {
+			if left == 0 {
+				return from
+			}
+			side, inner := add(), add()
+			g.AddFork(from, side, inner)
+			last, join := level(inner, left-1), add()
+			g.AddEdge(side, join)
+			g.AddEdge(last, join)
+			return join
+		}
+		g.AddEdge(level(mesh.Start, depth), mesh.End)
+		return compile(t, g)
+	}
+
+	res, err := declare("n101").Run(t.Context(), nest{})
+	require.NoError(t, err)
+	want := nest{Total: 3 * depth, Latest: 3*depth - 1, Owner: "n101"}
+	for id := range 3 * depth {
+		want.Order = append(want.Order, id)
+	}
+	require.Equal(t, want, res.State)
+
+	_, err = declare("n0", "n101").Run(t.Context(), nest{})
+	var conflict *mesh.ConflictError
+	require.ErrorAs(t, err, &conflict)
+	require.Equal(t, [2]string{"n0", "n101"}, conflict.Nodes)
 }
 
 func TestStatesThatAreNotStructs(t *testing.T) {

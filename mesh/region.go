@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/agentmesh/agentmesh/internal/digraph"
 )
@@ -32,6 +33,8 @@ type group struct {
 	inputs int   // how many groups have this one as next
 	loop   bool
 	forks  bool
+	// closes says that all branches of a fork inside the region meet here, and no others.
+	closes bool
 	// merges says that the group's merge function applies, to the branches that
 	// began at the group base. That one has isBase.
 	merges bool
@@ -189,7 +192,7 @@ func (p *planner[S]) link(r *region, l *layout) (entries [][]int) {
 
 // checkMeetings looks at each place of a region where ways meet.
 func (p *planner[S]) checkMeetings(r *region, entries [][]int) {
-	var approach *approaches
+	approach := sync.OnceValue(func() *approaches { return newApproaches(r) })
 	for i := range r.groups {
 		g := &r.groups[i]
 		if g.loop {
@@ -199,14 +202,15 @@ func (p *planner[S]) checkMeetings(r *region, entries [][]int) {
 			continue
 		}
 		v := &p.vertices[entries[i][0]]
+		if g.forks && v.rejoin != r.join {
+			meeting := r.groupOf[v.rejoin]
+			r.groups[meeting].closes = r.groups[meeting].closes || approach().before.Parent[meeting] == i
+		}
 		hasMerge := v.merge != nil && (g.inputs > 1 || entries[i][0] == r.join)
 		if !hasMerge && len(entries[i]) == 1 {
 			continue
 		}
-		if approach == nil {
-			approach = newApproaches(r)
-		}
-		base, parallel, leaks := approach.to(i)
+		base, parallel, leaks := approach().to(i)
 		switch {
 		case len(entries[i]) > 1 && parallel:
 			p.fault("parallel branches can enter one loop at both %q and %q (%s); let them meet in one node first",

@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/agentmesh/agentmesh/internal/deep"
 )
@@ -33,6 +34,34 @@ func (m *mark) thenNew(w write) *mark {
 	}{mark{parent: m, depth: m.depth + 1}, w}
 	both.write = &both.own
 	return &both.mark
+}
+
+// condensed returns a trail of the same effect with fewer writes after the mark
+// past. No other trail may have those writes. Without it, each join of forks that
+// nest deeply would go over all that happened inside them.
+func (m *mark) condensed(past *mark) (*mark, error) {
+	const few = 16 // which later joins go over more quickly than they are condensed
+	if m.depth-past.depth <= few {
+		return m, nil
+	}
+	var writes []*write
+	for ; m != past; m = m.parent {
+		if m.write != nil {
+			writes = append(writes, m.write)
+		}
+	}
+	slices.Reverse(writes)
+	lists := make([][]deep.Change, len(writes))
+	for i, w := range writes {
+		lists[i] = w.changes
+	}
+	err := deep.Condense(lists)
+	for i, w := range writes {
+		if w.changes = lists[i]; len(w.changes) > 0 {
+			m = m.then(w)
+		}
+	}
+	return m, err
 }
 
 // at returns the mark of this trail at a lesser depth.
