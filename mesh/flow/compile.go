@@ -8,7 +8,6 @@ import (
 
 	"github.com/agentmesh/agentmesh/internal/digraph"
 	"github.com/agentmesh/agentmesh/mesh"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // Compile checks the flow and returns it ready to run. mesh.WithMaxSteps limits
@@ -149,7 +148,7 @@ func (l *layout) declare() {
 		} else {
 			l.declareInLoop(i, lp, sources)
 		}
-		l.graph.AddNode(s.name, l.node(s, sources, l.out[i]), s.options...)
+		l.graph.AddNode(s.name, l.node(i, sources), s.options...)
 	}
 }
 
@@ -225,7 +224,7 @@ func (l *layout) fork(from string, ways []way, otherwise string) {
 	}
 	choose := func(p post) (chosen []string) {
 		for _, w := range ways {
-			if p.holds(w.edge) {
+			if l.holds(p, w.edge) {
 				chosen = append(chosen, w.node)
 			}
 		}
@@ -238,29 +237,5 @@ func (l *layout) fork(from string, ways []way, otherwise string) {
 		l.graph.AddConditionalEdge(from, func(p post) string { return choose(p)[0] }, targets[0], otherwise)
 	} else {
 		l.graph.AddConditionalFork(from, choose, append(targets, otherwise)...)
-	}
-}
-
-// node takes a step's values, runs it, and sends on what it returns.
-func (l *layout) node(s *step, sources, out []int) mesh.NodeFunc[post] {
-	return func(ctx context.Context, p post) (post, error) {
-		values, err := s.run(ctx, p.take(sources))
-		if err != nil {
-			return p, err
-		}
-		for _, i := range out {
-			e := l.edges[i]
-			passed, n := e.pass(values)
-			if n == 0 {
-				continue
-			}
-			p.Waiting[i] = append(p.Waiting[i], parcel{passed})
-			target := mesh.End
-			if e.to != outside {
-				target = l.steps[e.to].name
-			}
-			run.From(ctx).Emit(run.Event{Kind: run.ValuesSent, Name: s.name, Targets: []string{target}, Count: n})
-		}
-		return p, nil
 	}
 }

@@ -43,7 +43,7 @@ type Result[Out any] struct {
 
 // Run hands inputs to the first step, and returns once no value is on its way.
 func (f *Flow[In, Out]) Run(ctx context.Context, inputs []In, options ...mesh.RunOption) (Result[Out], error) {
-	first := post{Waiting: map[int][]parcel{}}
+	first := post{Waiting: map[int][]parcel{}, Bundles: map[int]bundle{}}
 	if len(inputs) > 0 {
 		first.Waiting[inputEdge] = []parcel{{inputs}}
 	}
