@@ -28,6 +28,8 @@ type Typed[T any] struct {
 	validator *Validator // takes what either form allows
 	outlines  *outlines
 	wrapped   bool
+
+	decodesItself bool
 }
 
 var cache sync.Map // reflect.Type to func() (*Typed[T], error)
@@ -49,7 +51,7 @@ func build[T any]() (typed *Typed[T], err error) {
 			typed, err = nil, fmt.Errorf("type %v has no JSON Schema: panic: %v", t, value)
 		}
 	}()
-	typed = &Typed[T]{}
+	typed = &Typed[T]{decodesItself: decodesItself(t, map[reflect.Type]bool{})}
 	var lenient json.RawMessage
 	for f, doc := range []*json.RawMessage{plainForm: &typed.JSON, strictForm: &typed.Strict, lenientForm: &lenient, bareForm: &typed.Bare} {
 		if *doc, typed.wrapped, err = generate(t, form(f)); err != nil {
@@ -91,11 +93,11 @@ func (t *Typed[T]) decode(text string) (*T, string, error) {
 		}
 		text = string(wrapper.Value)
 	}
-	value, err := unmarshal[T](text)
+	value, err := t.unmarshal(text)
 	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {
 		// To JSON Schema 3.0 is an integer, and some models write theirs so.
 		text = stringOrNumber.ReplaceAllStringFunc(text, plainInteger)
-		value, err = unmarshal[T](text)
+		value, err = t.unmarshal(text)
 	}
 	if e, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {
 		err = fmt.Errorf("at /%s: %s does not fit into %v", strings.ReplaceAll(e.Field, ".", "/"), e.Value, e.Type.Kind())
@@ -113,11 +115,6 @@ func (t *Typed[T]) DecodeBare(text string) (*T, error) {
 	}
 	value, _, err := t.Decode(text)
 	return value, err
-}
-
-func unmarshal[T any](text string) (*T, error) {
-	value := new(T)
-	return value, json.Unmarshal([]byte(text), value)
 }
 
 // Strings are matched only so that the digits within them are not.
