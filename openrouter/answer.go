@@ -189,14 +189,14 @@ func (a *answer) check() error {
 	return nil
 }
 
-// response returns what has arrived. After an error the tool calls are left
+// fill sets resp to what has arrived. After an error the tool calls are left
 // out: their arguments may be cut off, and nobody must run them.
-func (a *answer) response(err error) model.Response {
+func (a *answer) fill(resp *model.Response, err error) {
 	a.said.Add(model.Delta{Parts: a.reasoning.parts()})
 	if err == nil {
 		a.said.Add(model.Delta{Parts: a.calls.parts()})
 	}
-	resp := a.said.Response()
+	*resp = a.said.Response()
 	resp.Outcome = a.outcome
 	resp.Refusal = a.refusal.String()
 	switch {
@@ -206,5 +206,4 @@ func (a *answer) response(err error) model.Response {
 	default:
 		resp.Usage = a.usage.typed()
 	}
-	return resp
 }

@@ -70,15 +70,15 @@ func (c *Client) call(req *model.Request, listener func(model.Delta) bool) func(
 		policy := c.cfg.Retry.start()
 		for {
 			a := &answer{listener: listener}
-			resp, err := c.attempt(ctx, c.withDefaults(req), a)
+			resp, err := c.attempt(ctx, req, a)
 			spent = spent.Add(resp.Usage)
 			resp.Usage = spent
-			if err == nil || a.delivered {
-				return *resp, err
+			if err != nil && !a.delivered {
+				if err = policy.wait(ctx, err); err == nil {
+					continue
+				}
 			}
-			if err := policy.wait(ctx, err); err != nil {
-				return *resp, err
-			}
+			return *resp, err
 		}
 	}
 }
@@ -95,8 +95,8 @@ func (c *Client) withDefaults(asked *model.Request) *model.Request {
 }
 
 // attempt takes one request through the gate and over the wire.
-func (c *Client) attempt(ctx context.Context, req *model.Request, a *answer) (resp *model.Response, err error) {
-	resp = new(model.Response)
+func (c *Client) attempt(ctx context.Context, asked *model.Request, a *answer) (resp *model.Response, err error) {
+	req, resp := c.withDefaults(asked), new(model.Response)
 	admitted, err := model.BeginAttempt(catalog.NewContext(ctx, c.prices), req)
 	if err != nil {
 		return resp, err
@@ -104,7 +104,7 @@ func (c *Client) attempt(ctx context.Context, req *model.Request, a *answer) (re
 	a.attempt = admitted
 	// Deferred, because a listener that panics has been billed too.
 	defer func() {
-		*resp = a.response(err)
+		a.fill(resp, err)
 		err = admitted.Settle(resp, err)
 	}()
 	err = errAbandoned // stands if the listener panics

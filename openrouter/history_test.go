@@ -1,7 +1,10 @@
 package openrouter_test
 
 import (
+	"bytes"
 	"context"
+	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,12 +18,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentmesh/agentmesh/agent"
+	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/openrouter"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
 // Each turn is redirected, turned away, redirected again and then answered, so its body
-// is read four times. The first turn's is in one piece, and the others are over 16 KB.
+// is read four times. The first turn's is in one piece, and the others are in several.
 func TestAGrowingHistoryArrivesWholeOverHTTP2(t *testing.T) {
 	const turns, sends = 6, 4
 	page := func(n int) string { return strings.Repeat(fmt.Sprintf("page %d: \"é\"\n", n), 2000) }
@@ -81,4 +85,33 @@ func TestAGrowingHistoryArrivesWholeOverHTTP2(t *testing.T) {
 		}
 		want += fmt.Sprintf(`,%s,{"role":"tool","tool_call_id":"call-%d","content":%s}`, call(turn+1), turn+1, quote(page(turn+1)))
 	}
+}
+
+func TestAttachmentsArriveWholeOnTheClientsOwnConnections(t *testing.T) {
+	large, small := bytes.Repeat([]byte{0, 1, 254}, 1<<20), []byte("sound")
+	want := fmt.Sprintf(`[
+		{"role":"user","content":[{"type":"text","text":"Look."},
+			{"type":"image_url","image_url":{"url":"data:image/png;base64,%[1]s"}},
+			{"type":"input_audio","input_audio":{"data":"%[2]s","format":"wav"}}]},
+		{"role":"assistant","content":[{"type":"file","file":{"filename":"file","file_data":"data:a/\"b;base64,%[2]s"}}],
+			"images":[{"type":"image_url","image_url":{"url":"data:image/png;base64,%[1]s"}}]}
+	]`, base64.StdEncoding.EncodeToString(large), base64.StdEncoding.EncodeToString(small))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var got struct{ Messages json.RawMessage }
+		assert.NoError(t, json.NewDecoder(r.Body).Decode(&got))
+		assert.JSONEq(t, want, string(got.Messages))
+		if r.URL.Path != "/moved" {
+			http.Redirect(w, r, "/moved", http.StatusTemporaryRedirect)
+			return
+		}
+		_, _ = io.WriteString(w, hello)
+	}))
+	defer server.Close()
+
+	image := model.Image{Media: model.Media{MIME: "image/png", Data: large}}
+	_, err := newClient(t, openrouter.Config{BaseURL: server.URL}).Complete(t.Context(), model.Request{Model: "a/b", Messages: []model.Message{
+		model.User("Look.", image, model.Audio{Media: model.Media{MIME: "audio/wav", Data: small}}),
+		model.Assistant("", image, model.File{Media: model.Media{MIME: `a/"b`, Data: small}}),
+	}})
+	require.NoError(t, err)
 }

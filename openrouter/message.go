@@ -2,7 +2,6 @@ package openrouter
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -54,7 +53,7 @@ type wireFile struct {
 }
 
 type wireAudio struct {
-	Data   []byte `json:"data"`
+	Data   string `json:"data"`
 	Format string `json:"format"`
 }
 
@@ -62,6 +61,7 @@ type wireAudio struct {
 type conversation struct {
 	messages  []wireMessage
 	reasoning sentReasoning
+	attached  attachments
 }
 
 func (c *conversation) add(m model.Message) error {
@@ -80,7 +80,7 @@ func (c *conversation) addInput(m model.Message) error {
 	if m.Role != model.RoleUser && len(model.PartsOf[model.Text](m)) < len(m.Parts) {
 		return fmt.Errorf("a %s message takes only text", m.Role)
 	}
-	content, err := encodeContent(m.Parts)
+	content, err := c.encodeContent(m.Parts)
 	c.messages = append(c.messages, wireMessage{Role: m.Role, Content: cmp.Or[any](content, "")})
 	return err
 }
@@ -112,7 +112,7 @@ func (c *conversation) addAssistant(m model.Message) error {
 		case model.ParsedFile:
 			w.Annotations = append(w.Annotations, annotation{Type: "file", File: &parsedFile{p.Hash, p.Name, json.RawMessage(p.Content)}})
 		case model.Image:
-			image, err := encodePart(p)
+			image, err := c.encodePart(p)
 			if err != nil {
 				return err
 			}
@@ -123,7 +123,7 @@ func (c *conversation) addAssistant(m model.Message) error {
 		}
 	}
 	var err error
-	w.Content, err = encodeContent(said)
+	w.Content, err = c.encodeContent(said)
 	// Providers refuse a turn in which the model said and did nothing.
 	if w.Content != nil || len(w.ToolCalls) > 0 || len(w.Images) > 0 {
 		c.messages = append(c.messages, w)
@@ -139,7 +139,7 @@ func (c *conversation) addResults(m model.Message) error {
 		}
 		w := wireMessage{Role: m.Role, ToolCallID: result.CallID, Content: result.Text}
 		if len(result.Media) > 0 {
-			content, err := encodeContent(append([]model.Part{model.Text{Text: result.Text}}, result.Media...))
+			content, err := c.encodeContent(append([]model.Part{model.Text{Text: result.Text}}, result.Media...))
 			if err != nil {
 				return err
 			}
@@ -152,7 +152,7 @@ func (c *conversation) addResults(m model.Message) error {
 
 // encodeContent returns a string for lone text, which every server takes, a
 // list for anything more, and nil for nothing.
-func encodeContent(parts []model.Part) (any, error) {
+func (c *conversation) encodeContent(parts []model.Part) (any, error) {
 	var list []wirePart
 	for _, part := range parts {
 		if text, ok := part.(model.Text); ok && text.Text == "" {
@@ -160,7 +160,7 @@ func encodeContent(parts []model.Part) (any, error) {
 		} else if ok && len(parts) == 1 && text.Cache == "" {
 			return text.Text, nil
 		}
-		encoded, err := encodePart(part)
+		encoded, err := c.encodePart(part)
 		if err != nil {
 			return nil, err
 		}
@@ -172,24 +172,24 @@ func encodeContent(parts []model.Part) (any, error) {
 	return list, nil
 }
 
-func encodePart(part model.Part) (w wirePart, err error) {
+func (c *conversation) encodePart(part model.Part) (w wirePart, err error) {
 	switch p := part.(type) {
 	case model.Text:
 		w = wirePart{Type: "text", Text: p.Text, Cache: encodeCache(p.Cache)}
 	case model.Image:
 		w = wirePart{Type: "image_url", Image: &wireURL{Detail: p.Detail}}
-		w.Image.URL, err = mediaURL(p.Media)
+		w.Image.URL, err = c.mediaURL(p.Media)
 	case model.Video:
 		w = wirePart{Type: "video_url", Video: &wireURL{}}
-		w.Video.URL, err = mediaURL(p.Media)
+		w.Video.URL, err = c.mediaURL(p.Media)
 	case model.File:
 		w = wirePart{Type: "file", File: &wireFile{Name: p.Name, ID: p.ID}}
 		if p.ID == "" {
 			w.File.Name = cmp.Or(p.Name, "file")
-			w.File.Data, err = mediaURL(p.Media)
+			w.File.Data, err = c.mediaURL(p.Media)
 		}
 	case model.Audio:
-		w = wirePart{Type: "input_audio", Audio: &wireAudio{p.Data, audioFormat(p.MIME)}}
+		w = wirePart{Type: "input_audio", Audio: &wireAudio{c.attached.standIn(p.Data), audioFormat(p.MIME)}}
 		if len(p.Data) == 0 || p.MIME == "" {
 			err = errors.New("it needs Data and MIME: the service takes no audio by URL")
 		}
@@ -202,7 +202,7 @@ func encodePart(part model.Part) (w wirePart, err error) {
 	return w, nil
 }
 
-func mediaURL(m model.Media) (string, error) {
+func (c *conversation) mediaURL(m model.Media) (string, error) {
 	switch {
 	case (m.URL == "") == (len(m.Data) == 0):
 		return "", errors.New("it needs either Data or URL")
@@ -211,13 +211,7 @@ func mediaURL(m model.Media) (string, error) {
 	case m.MIME == "":
 		return "", errors.New(`its Data needs a MIME type, such as "image/png"`)
 	}
-	var url strings.Builder
-	url.Grow(len("data:;base64,") + len(m.MIME) + base64.StdEncoding.EncodedLen(len(m.Data)))
-	url.WriteString("data:" + bareType(m.MIME) + ";base64,")
-	encoder := base64.NewEncoder(base64.StdEncoding, &url)
-	_, _ = encoder.Write(m.Data) // a Builder takes everything
-	_ = encoder.Close()
-	return url.String(), nil
+	return "data:" + bareType(m.MIME) + ";base64," + c.attached.standIn(m.Data), nil
 }
 
 // bareType drops a MIME type's parameters, such as its charset.

@@ -102,7 +102,7 @@ func encodeRequest(ctx context.Context, req *model.Request, stream bool) (body, 
 	}
 	t, keep := borrowTranscript(ctx)
 	defer keep.Swap(t)
-	messages, err := t.encode(req.Messages)
+	pieces, err := t.encode(make(body, 1, 3+len(t.full)), req.Messages) // the first is for the head
 	if err != nil {
 		return nil, err
 	}
@@ -118,7 +118,8 @@ func encodeRequest(ctx context.Context, req *model.Request, stream bool) (body, 
 	if err != nil {
 		return nil, err
 	}
-	return body{slices.Concat(object[:len(object)-1], []byte(`,"messages":[`)), messages, []byte("]}")}, nil
+	pieces[0] = slices.Concat(object[:len(object)-1], []byte(`,"messages":[`))
+	return append(pieces, []byte("]}")), nil
 }
 
 func checkRequest(req *model.Request) error {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"strings"
@@ -25,11 +24,13 @@ const (
 func newTransport() *http.Transport {
 	return &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		DialContext:         dial,
 		TLSHandshakeTimeout: 10 * time.Second,
 		MaxIdleConnsPerHost: 4096,
 		IdleConnTimeout:     90 * time.Second,
 		ForceAttemptHTTP2:   true,
+		// Each HTTP/1.1 call that waits holds one. Large reads of a body go around it.
+		ReadBufferSize: 1 << 10,
 		// Pings find a dead connection before a paid call is sent down it.
 		HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 	}

@@ -6,20 +6,29 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"math"
+	"reflect"
+	"slices"
 
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/internal/wirejson"
 	"github.com/agentmesh/agentmesh/model"
 )
 
+// pieceBytes is the size from which a transcript's buffer is full. Were it to grow on,
+// it would copy the history and its attachments each time.
+const pieceBytes = 32 << 10
+
 // transcript is messages in their JSON for the wire. An agent keeps it from one turn
 // to the next, so that each message is encoded once. It starts anew if one has been
 // edited.
 type transcript struct {
 	conversation
-	encoded bytes.Buffer // each message with a comma after it
-	count   int
-	facts   []fact
+	// The messages, with commas between them, are in full and then in open.
+	full  body
+	open  bytes.Buffer
+	count int
+	facts []fact
 }
 
 // borrowTranscript takes the transcript out of keep, so that calls which overlap do not
@@ -32,9 +41,9 @@ func borrowTranscript(ctx context.Context) (*transcript, *ctxkey.Keep) {
 	return &transcript{}, keep
 }
 
-// encode returns the messages as the elements of a JSON array. Those bytes never change,
-// since the buffer is only added to or replaced.
-func (t *transcript) encode(messages []model.Message) ([]byte, error) {
+// encode appends the messages to out, as the elements of a JSON array. Those bytes never
+// change, since a buffer is only added to or replaced.
+func (t *transcript) encode(out body, messages []model.Message) (body, error) {
 	if !t.begins(messages) {
 		*t = transcript{}
 	}
@@ -46,10 +55,10 @@ func (t *transcript) encode(messages []model.Message) ([]byte, error) {
 	}
 	factsOf(messages[t.count:], func(f fact) { t.facts = append(t.facts, f) })
 	t.count = len(messages)
-	if t.encoded.Len() == 0 {
+	if t.open.Len() == 0 {
 		return nil, errors.New("the request has no messages")
 	}
-	return t.encoded.Bytes()[:t.encoded.Len()-1], nil
+	return append(append(out, t.full...), t.open.Bytes()), nil
 }
 
 // begins reports whether messages begin with those that t has encoded.
@@ -59,80 +68,89 @@ func (t *transcript) begins(messages []model.Message) bool {
 	}
 	same, i := true, 0
 	factsOf(messages[:t.count], func(f fact) {
-		same = same && i < len(t.facts) && t.facts[i] == f
+		same = same && i < len(t.facts) && t.facts[i].same(f)
 		i++
 	})
 	return same && i == len(t.facts)
 }
 
 func (t *transcript) append(m model.Message) error {
-	t.messages = t.messages[:0]
-	if err := t.add(m); err != nil {
+	t.messages, t.attached = t.messages[:0], nil
+	if err := t.add(m); err != nil || len(t.messages) == 0 {
 		return err
 	}
 	defer clear(t.messages)
+	if t.open.Len() >= pieceBytes {
+		t.full, t.open = append(t.full, t.open.Bytes()), bytes.Buffer{}
+		t.open.Grow(pieceBytes + pieceBytes/4)
+	}
+	start := t.open.Len()
 	for i := range t.messages {
-		if err := wirejson.Write(&t.encoded, &t.messages[i]); err != nil {
+		if t.open.Len() > 0 || len(t.full) > 0 {
+			t.open.WriteByte(',')
+		}
+		if err := wirejson.Write(&t.open, &t.messages[i]); err != nil {
 			return fmt.Errorf("it cannot be written as JSON: %w", err)
 		}
-		t.encoded.WriteByte(',')
 	}
+	t.attached.fillIn(&t.open, start)
 	return nil
 }
 
 // seed is random, so that nobody can choose two files with one hash.
 var seed = maphash.MakeSeed()
 
-// fact is a piece of what the encoding of messages depends on. A string cannot be
-// edited, and is compared with itself in no time. Bytes can, and so are hashed.
+// fact is a piece of what the encoding of messages depends on. A part is a value, and
+// only what its slices hold can be edited. So bytes are hashed, and the media of a
+// result are facts of their own.
 type fact struct {
-	text   string
-	number uint64
+	part   model.Part // nil at the start of a message
+	number uint64     // a role, a count of media, or a hash
 }
 
 // factsOf yields all that the encoding of messages depends on.
 func factsOf(messages []model.Message, yield func(fact)) {
 	for _, m := range messages {
-		partFacts(string(m.Role), m.Parts, yield)
+		yield(fact{number: uint64(slices.Index(roles, m.Role))})
+		partFacts(m.Parts, yield)
 	}
 }
 
-func partFacts(owner string, parts []model.Part, yield func(fact)) {
-	texts := func(all ...string) {
-		for _, text := range all {
-			yield(fact{text: text})
-		}
-	}
-	media := func(kind string, m model.Media, a, b string) {
-		yield(fact{kind, maphash.Bytes(seed, m.Data)})
-		texts(m.MIME, m.URL, a, b)
-	}
-	yield(fact{owner, uint64(len(parts))})
+var roles = []model.Role{model.RoleAssistant, model.RoleTool, model.RoleUser, model.RoleSystem, model.RoleDeveloper}
+
+func partFacts(parts []model.Part, yield func(fact)) {
 	for _, part := range parts {
 		switch p := part.(type) {
-		case model.Text:
-			texts("text", p.Text, string(p.Cache))
-		case model.Reasoning:
-			texts("reasoning", p.Details)
-		case model.ToolCall:
-			texts("call", p.ID, p.Name, p.Arguments)
+		case model.Text, model.Reasoning, model.ToolCall, model.ParsedFile, model.Citation:
+			yield(fact{part: part})
 		case model.ToolResult:
-			partFacts("result", p.Media, yield)
-			texts(p.CallID, p.Text)
-		case model.ParsedFile:
-			texts("parsed", p.Hash, p.Name, p.Content)
-		case model.Citation:
-			texts("citation")
+			yield(fact{part, uint64(len(p.Media))})
+			partFacts(p.Media, yield)
 		case model.Image:
-			media("image", p.Media, p.Detail, "")
+			yield(fact{part, maphash.Bytes(seed, p.Data)})
 		case model.File:
-			media("file", p.Media, p.Name, p.ID)
+			yield(fact{part, maphash.Bytes(seed, p.Data)})
 		case model.Audio:
-			media("audio", p.Media, "", "")
+			yield(fact{part, maphash.Bytes(seed, p.Data)})
 		case model.Video:
-			media("video", p.Media, "", "")
+			yield(fact{part, maphash.Bytes(seed, p.Data)})
 		default:
-			texts("unknown") // it cannot be encoded, and so is like nothing that was
+			yield(fact{number: math.MaxUint64}) // it cannot be encoded, and so is like nothing that was
 		}
 	}
+}
+
+// same takes no time for a string that is compared with itself.
+func (f fact) same(other fact) bool {
+	if f.number != other.number {
+		return false
+	}
+	switch p := f.part.(type) {
+	case model.ToolResult:
+		q, ok := other.part.(model.ToolResult)
+		return ok && p.CallID == q.CallID && p.Text == q.Text
+	case model.Image, model.File, model.Audio, model.Video:
+		return reflect.DeepEqual(f.part, other.part)
+	}
+	return f.part == other.part
 }

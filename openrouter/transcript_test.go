@@ -1,6 +1,7 @@
 package openrouter
 
 import (
+	"bytes"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -17,7 +18,8 @@ func TestAKeptTranscriptNeverSendsStaleBytes(t *testing.T) {
 		image := model.Image{Media: model.Media{MIME: "image/png", Data: picture}}
 		parts := rapid.SampledFrom([]model.Part{
 			model.Text{Text: "a"}, model.Text{Text: "a", Cache: model.Cache5m}, model.Text{Text: "b"}, image, nil,
-			model.File{Media: image.Media}, model.ToolCall{ID: "1", Name: "f"},
+			model.File{Media: image.Media}, model.File{Media: image.Media, Name: "n"}, model.Text{Text: strings.Repeat("long", pieceBytes/8)},
+			model.Audio{Media: image.Media}, model.ToolCall{ID: "1", Name: "f"},
 			model.Reasoning{Details: `[{"type":"reasoning.encrypted","data":"d"}]`},
 			model.ToolResult{CallID: "1", Text: "r"}, model.ToolResult{CallID: "1", Text: "r", Media: []model.Part{image}},
 		})
@@ -34,10 +36,10 @@ func TestAKeptTranscriptNeverSendsStaleBytes(t *testing.T) {
 			"edit a role": func(t *rapid.T) { pick(t).Role = roles.Draw(t, "role") },
 			"edit bytes":  func(*rapid.T) { picture[0]++ },
 			"": func(t *rapid.T) {
-				want, wantErr := new(transcript).encode(messages)
-				got, gotErr := kept.encode(messages)
+				want, wantErr := new(transcript).encode(nil, messages)
+				got, gotErr := kept.encode(nil, messages)
 				require.Equal(t, wantErr, gotErr)
-				require.Equal(t, string(want), string(got))
+				require.Equal(t, string(bytes.Join(want, nil)), string(bytes.Join(got, nil)))
 			},
 		})
 	})
