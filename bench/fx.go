@@ -6,10 +6,33 @@ import (
 	"fmt"
 
 	"go.uber.org/fx"
+	"go.uber.org/zap"
 
+	"github.com/agentmesh/agentmesh/agent"
 	"github.com/agentmesh/agentmesh/fxmodule"
 	"github.com/agentmesh/agentmesh/mesh"
 )
+
+// wiring is a further part of a workload's application.
+type wiring = fx.Option
+
+func withLogger(logger *zap.Logger) wiring { return fx.Supply(logger) }
+
+func startFx(f *fixture, options ...fx.Option) error {
+	app := fx.New(fx.NopLogger, fxmodule.Module, fx.Options(options...))
+	f.onClose(func() error { return app.Stop(f.ctx) })
+	return app.Start(f.ctx)
+}
+
+func injectedPipeline[S any](f *fixture, declare func(*mesh.Graph[S]), more []wiring) (p *mesh.Pipeline[S], err error) {
+	err = startFx(f, fxmodule.Pipeline[S]("wide", declare), fx.Options(more...), fx.Populate(fx.Annotate(&p, fx.ParamTags(`name:"wide"`))))
+	return p, err
+}
+
+func registerAgent(f *fixture, a *agent.Agent) error {
+	type registered struct{ *agent.Agent }
+	return startFx(f, fxmodule.Agent(func() registered { return registered{a} }))
+}
 
 // incrementer is the node that fx injects into each pipeline.
 type incrementer struct{ mesh.NodeFunc[int] }

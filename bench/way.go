@@ -5,10 +5,7 @@ import (
 	"errors"
 	"iter"
 
-	"go.uber.org/fx"
-
 	"github.com/agentmesh/agentmesh/agent"
-	"github.com/agentmesh/agentmesh/fxmodule"
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
@@ -36,11 +33,10 @@ type reached[S any] struct {
 }
 
 // pipelineVia compiles the graph that declare makes. The wiring is for fx alone.
-func pipelineVia[S any](f *fixture, via way, declare func(*mesh.Graph[S]), wiring ...fx.Option) (p reached[S], err error) {
+func pipelineVia[S any](f *fixture, via way, declare func(*mesh.Graph[S]), more ...wiring) (p reached[S], err error) {
 	p.via = via
 	if via == viaFx {
-		err = startFx(f, fxmodule.Pipeline[S]("wide", declare), fx.Options(wiring...),
-			fx.Populate(fx.Annotate(&p.Pipeline, fx.ParamTags(`name:"wide"`))))
+		p.Pipeline, err = injectedPipeline(f, declare, more)
 		return p, err
 	}
 	g := mesh.NewGraph[S]()
@@ -64,8 +60,8 @@ func (p reached[S]) Resume(ctx context.Context, id string) (mesh.Result[S], erro
 }
 
 // countingVia runs a graph that should count from 0 to want.
-func countingVia(f *fixture, via way, want int, declare func(*mesh.Graph[int]), wiring ...fx.Option) (operation, error) {
-	p, err := pipelineVia(f, via, declare, wiring...)
+func countingVia(f *fixture, via way, want int, declare func(*mesh.Graph[int]), more ...wiring) (operation, error) {
+	p, err := pipelineVia(f, via, declare, more...)
 	return func(ctx context.Context) error {
 		res, err := p.Run(ctx, 0)
 		return expect(res.State, want, err)
@@ -74,8 +70,6 @@ func countingVia(f *fixture, via way, want int, declare func(*mesh.Graph[int]), 
 
 // asking gives a task to an agent by one way.
 type asking func(context.Context, agent.Task) (agent.Result, error)
-
-type registeredAgent struct{ *agent.Agent }
 
 func agentVia(f *fixture, via way, chat model.Chat, cfg agent.Config) (asking, error) {
 	a, err := agent.New(chat, cfg)
@@ -87,15 +81,9 @@ func agentVia(f *fixture, via way, chat model.Chat, cfg agent.Config) (asking, e
 			return consume[agent.Result](a.Stream(ctx, task))
 		}, nil
 	case via == viaFx:
-		err = startFx(f, fxmodule.Agent(func() registeredAgent { return registeredAgent{a} }))
+		err = registerAgent(f, a)
 	}
 	return a.Run, err
-}
-
-func startFx(f *fixture, options ...fx.Option) error {
-	app := fx.New(fx.NopLogger, fxmodule.Module, fx.Options(options...))
-	f.onClose(func() error { return app.Stop(f.ctx) })
-	return app.Start(f.ctx)
 }
 
 // consume returns the result of a stream, and fails if an event before it was lost.

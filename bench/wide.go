@@ -28,7 +28,11 @@ func wideWorkloads(shrink int) []workload {
 	add("large-state", 1000, "KB", largeState, everyWay...)
 	add("map", 100_000, "items", mapItems, everyWay...)
 	add("inner-pipelines", 1000, "pipelines", innerPipelines, everyWay...)
-	add("flow", 10_000, "values", flowValues, viaRun, viaStream) // fx registers no flows
+
+	// Flows are not registered with fx.
+	add("flow-values", 10_000, "values", flowValues, viaRun, viaStream)
+	add("flow-chain", 1000, "steps", flowChain, viaRun, viaStream)
+	add("flow-fan", 1000, "steps", flowFan, viaRun, viaStream)
 
 	add("retries", 1000, "nodes", retries, everyWay...)
 	add("isolate", 1000, "nodes", failures(mesh.Isolate), everyWay...)
@@ -63,6 +67,7 @@ func wideWorkloads(shrink int) []workload {
 	if os.Getenv(postgresVariable) != "" {
 		add("runs-postgres", 1000, "runs", journaledRuns(postgresSchema), everyWay...)
 	}
+	add("durable-fork", 1000, "branches", durableFork, everyWay...)
 	add("durable-map", 2000, "items", durableMap, everyWay...)
 	add("durable-turns", 500, "turns", durableTurns, everyWay...)
 	add("pauses", 500, "approvals", pauses, viaRun, viaStream) // under fx the adopter would race to resume

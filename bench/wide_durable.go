@@ -86,6 +86,14 @@ func resumePaused(f *fixture, via way, steps int) (operation, error) {
 	}, err
 }
 
+func durableFork(f *fixture, via way, branches int) (operation, error) {
+	store, err := unsyncedStore(f)
+	if err != nil {
+		return nil, err
+	}
+	return visiting(f, via, branches, forkTo(branches, mesh.WithStore(store)))
+}
+
 func durableMap(f *fixture, via way, size int) (operation, error) {
 	store, err := unsyncedStore(f)
 	if err != nil {

@@ -5,7 +5,6 @@ import (
 	"strconv"
 
 	"github.com/agentmesh/agentmesh/mesh"
-	"github.com/agentmesh/agentmesh/mesh/flow"
 	"github.com/agentmesh/agentmesh/node"
 )
 
@@ -90,38 +89,6 @@ func mapItems(f *fixture, via way, size int) (operation, error) {
 	return countingVia(f, via, size, repeated(1, mapping(size, increment)))
 }
 
-// flowValues sends odd and even numbers down different edges, to a step that adds
-// them all up.
-func flowValues(_ *fixture, via way, size int) (operation, error) {
-	first, second := flow.Each("first", increment), flow.Each("second", increment)
-	sum := flow.Batch("sum", func(_ context.Context, numbers []int) ([]int, error) {
-		total := 0
-		for _, n := range numbers {
-			total += n
-		}
-		return []int{total}, nil
-	})
-	b := flow.New[int](first)
-	flow.Connect(b, first, second, func(n int) bool { return n%2 == 0 })
-	flow.Connect(b, first, sum, func(n int) bool { return n%2 != 0 })
-	flow.Connect(b, second, sum)
-	flow.Output(b, sum)
-	compiled, err := b.Compile("sum")
-	inputs := upTo(size)
-	return func(ctx context.Context) (err error) {
-		var res flow.Result[int]
-		if via == viaStream {
-			res, err = consume[flow.Result[int]](compiled.Stream(ctx, inputs))
-		} else {
-			res, err = compiled.Run(ctx, inputs)
-		}
-		if err := expect(len(res.Outputs), 1, err); err != nil {
-			return err
-		}
-		return expect(res.Outputs[0], size*(size+1)/2+size/2, nil)
-	}, err
-}
-
 // visits counts the nodes that ran, in whichever branch.
 type visits struct {
 	Nodes int `mesh:"sum"`
@@ -139,14 +106,19 @@ func visiting(f *fixture, via way, nodes int, declare func(*mesh.Graph[visits]))
 }
 
 func runFork(f *fixture, via way, branches int) (operation, error) {
-	return visiting(f, via, branches, func(g *mesh.Graph[visits]) {
+	return visiting(f, via, branches, forkTo(branches))
+}
+
+func forkTo(branches int, options ...mesh.Option) func(*mesh.Graph[visits]) {
+	return func(g *mesh.Graph[visits]) {
+		g.Configure(options...)
 		names := chain{branches}.names()
 		g.AddFork(mesh.Start, names...)
 		for _, name := range names {
 			g.AddFunc(name, visit)
 			g.AddEdge(name, mesh.End)
 		}
-	})
+	}
 }
 
 // diamonds declares a row of diamonds, each a fork of two and their join. The

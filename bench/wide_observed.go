@@ -6,7 +6,6 @@ import (
 
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
-	"go.uber.org/fx"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
 
@@ -51,7 +50,7 @@ func loggedChain(f *fixture, via way, nodes int) (operation, error) {
 		entries++
 		return nil
 	}))
-	op, err := countingVia(f, via, nodes, increments(nodes), fx.Supply(logger))
+	op, err := countingVia(f, via, nodes, increments(nodes), withLogger(logger))
 	return func(ctx context.Context) error {
 		entries = 0
 		err := op(ctx)
