@@ -34,10 +34,10 @@ func TestAllocationsOfEachUnitOfWork(t *testing.T) {
 		{"a node that is compiled", compilation, 1, 750},
 		{"a branch of a fork", fork, 7, 600},
 		{"an item of a map", items, 3, 220},
-		{"a turn of an agent", turns, 12, 1100},
+		{"a turn of an agent", turns, 6, 600},
 		{"a chunk of a stream", chunks, 3, 350},
 		// Far less than the history, which is 100 KB on average.
-		{"a turn with a 2 KB result on the wire", wireTurns, 100, 20_000},
+		{"a turn with a 2 KB result on the wire", wireTurns, 88, 14_000},
 	} {
 		t.Run(c.unit, func(t *testing.T) {
 			// The difference of two sizes leaves out what a run costs once.
