@@ -18,7 +18,7 @@ type body [][]byte
 
 // maxJoinedBytes is the size up to which a copy spares a second write: net/http sends
 // the headers apart unless the body is in one piece and fits into its buffer.
-const maxJoinedBytes = 4 << 10
+const maxJoinedBytes = 2 << 10
 
 type bodyKey struct{}
 

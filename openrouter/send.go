@@ -29,8 +29,9 @@ func newTransport() *http.Transport {
 		MaxIdleConnsPerHost: 4096,
 		IdleConnTimeout:     90 * time.Second,
 		ForceAttemptHTTP2:   true,
-		// Each HTTP/1.1 call that waits holds one. Large reads of a body go around it.
-		ReadBufferSize: 1 << 10,
+		// Each HTTP/1.1 call that waits holds both, and a large body goes around them.
+		ReadBufferSize:  1 << 10,
+		WriteBufferSize: maxJoinedBytes,
 		// Pings find a dead connection before a paid call is sent down it.
 		HTTP2: &http.HTTP2Config{SendPingTimeout: 30 * time.Second},
 	}
