@@ -94,7 +94,7 @@ func (g *Graph[S]) Compile(name string, options ...Option) (*Pipeline[S], error)
 	if len(c.faults) > 0 {
 		return nil, errors.Join(c.faults...)
 	}
-	p.vertices, p.index, p.forks = c.vertices, c.index, c.forks
+	p.vertices, p.index, p.forks, p.checks = c.vertices, c.index, c.forks, slices.Clone(g.checks)
 	p.registerUndos()
 	return p, nil
 }

@@ -8,6 +8,10 @@ import (
 	"time"
 )
 
+// ErrInput is matched by the error of a run whose first state a check of
+// [Graph.AddCheck] has refused.
+var ErrInput = errors.New("bad input")
+
 // Error is a failed run. It wraps the cause.
 type Error struct {
 	Pipeline string

@@ -47,6 +47,7 @@ type Graph[S any] struct {
 	nodes   []nodeDecl[S]
 	exits   []exitDecl[S]
 	extras  []extraDecl[S]
+	checks  []func(S) error
 	options []Option
 }
 
@@ -158,6 +159,10 @@ func (g *Graph[S]) AddMerge(join string, merge func(Join[S]) (S, error)) {
 func (g *Graph[S]) AddUndo(node string, undo func(ctx context.Context, state S) error) {
 	g.extras = append(g.extras, extraDecl[S]{node: node, undo: undo, site: site.OfCaller()})
 }
+
+// AddCheck has check look at the state that a run is given. If it returns an error,
+// nothing is begun or stored, and the run fails with [ErrInput].
+func (g *Graph[S]) AddCheck(check func(state S) error) { g.checks = append(g.checks, check) }
 
 // Configure sets options for [Graph.Compile], for code that declares a graph
 // and leaves compiling it to somebody else, as under fxmodule.

@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"context"
 	"time"
 
 	"github.com/agentmesh/agentmesh/run"
@@ -23,6 +24,7 @@ type settings struct {
 	store        run.Store
 	leaseTTL     time.Duration
 	host         *run.Host
+	prepare      []func(context.Context) context.Context
 }
 
 // WithMaxSteps sets how often one run may visit any one node. It bounds loops,
@@ -52,6 +54,12 @@ func WithStore(store run.Store) Option { return func(s *settings) { s.store = st
 // WithLease sets how long a process that has died or frozen keeps others from its
 // runs. The default is 10 seconds.
 func WithLease(d time.Duration) Option { return func(s *settings) { s.leaseTTL = d } }
+
+// WithContext has each run and resume go on under the context that prepare derives
+// from the caller's, such as with a budget or a policy of the pipeline's own.
+func WithContext(prepare func(context.Context) context.Context) Option {
+	return func(s *settings) { s.prepare = append(s.prepare, prepare) }
+}
 
 // WithHost has host watch and drain the pipeline's runs. Package fxmodule sets it.
 func WithHost(host *run.Host) Option { return func(s *settings) { s.host = host } }

@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"time"
 
@@ -17,6 +18,7 @@ type Pipeline[S any] struct {
 	name     string
 	vertices []vertex[S]
 	index    map[string]int
+	checks   []func(S) error
 	forks    bool
 	undoer   *undoer      // nil if no node has an undo
 	states   deep.Type[S] // usable only if something needs copies
@@ -49,6 +51,11 @@ func (p *Pipeline[S]) Name() string { return p.name }
 // With a store the run is durable; see [WithStore]. An id that the store already has
 // starts nothing, and fails with [run.ErrExists].
 func (p *Pipeline[S]) Run(ctx context.Context, state S, options ...RunOption) (Result[S], error) {
+	for _, check := range p.checks {
+		if err := check(state); err != nil {
+			return Result[S]{State: state}, &Error{Pipeline: p.name, Err: fmt.Errorf("%w: %w", ErrInput, err)}
+		}
+	}
 	var open func(*execution[S]) error
 	if outer := journal.From(ctx); outer != nil {
 		open = func(x *execution[S]) error { return x.openInnerBook(outer) }
@@ -63,9 +70,12 @@ func (p *Pipeline[S]) conduct(caller context.Context, state S, opts run.Options,
 	began, ctx := time.Since(epoch), caller
 	x := &execution[S]{Pipeline: p, state: state, visits: make([]int32, len(p.vertices))}
 	x.first.state = &x.state
-	if p.forks || open != nil {
+	if p.forks || open != nil || p.prepare != nil {
 		ctx, x.cancel = context.WithCancelCause(ctx)
 		defer x.cancel(nil)
+	}
+	for _, prepare := range p.prepare {
+		ctx = prepare(ctx)
 	}
 	x.frame.open(ctx)
 	if x.scope, err = run.Begin(&x.frame, run.Pipeline, p.name, opts); err != nil {

@@ -20,7 +20,7 @@ type execution[S any] struct {
 	*Pipeline[S]
 	frame   frame
 	scope   *run.Scope
-	cancel  context.CancelCauseFunc // nil unless it forks or is durable
+	cancel  context.CancelCauseFunc // nil for a plain chain
 	book    *book                   // nil unless the run is durable
 	journal *journal.Journal        // of the outermost pipeline of such a run
 	// visits needs no lock: only one token at a time can be at a vertex.
