@@ -88,7 +88,7 @@ type Agent struct {
 // New checks cfg and returns an agent that thinks with chat.
 func New(chat model.Chat, cfg Config) (*Agent, error) {
 	cfg.Tools, cfg.Delegates, cfg.Routers = slices.Clone(cfg.Tools), slices.Clone(cfg.Delegates), slices.Clone(cfg.Routers)
-	a := &Agent{chat: chat, cfg: cfg, name: cmp.Or(cfg.Name, cfg.Role, "agent"), prompts: cfg.Prompts.withDefaults()}
+	a := &Agent{chat: chat, cfg: cfg, name: cmp.Or(cfg.Name, cfg.Role, "agent"), prompts: cfg.Prompts.WithDefaults()}
 	switch {
 	case chat == nil:
 		return nil, a.wrap(errors.New("the model.Chat is nil"))
@@ -121,7 +121,15 @@ func (a *Agent) Attach(host *run.Host) { a.host.Store(host) }
 
 // Run works on task until the model gives an answer that passes the guardrails.
 // Beside an error, the result holds the conversation so far and what it cost.
-func (a *Agent) Run(ctx context.Context, task Task) (Result, error) { return a.run(ctx, &task, nil) }
+func (a *Agent) Run(ctx context.Context, task Task) (Result, error) {
+	if task.Schema == nil {
+		return a.run(ctx, &task, nil)
+	}
+	if _, err := task.Schema.JSON(); err != nil {
+		return Result{}, a.wrap(err)
+	}
+	return a.run(ctx, &task, &task.Schema.shape)
+}
 
 // Stream is [Agent.Run] with events: text and reasoning as they come, tool
 // calls, costs, and drafts withdrawn. [ResultOf] reads the result from the last

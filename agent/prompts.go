@@ -18,6 +18,9 @@ type Prompts struct {
 	System func(cfg Config) string
 	// Task lays out the task's description and expected output.
 	Task func(description, expectedOutput string) string
+	// NodeOutput lays out what an earlier node of a workflow gave, for a node that
+	// has no task of its own.
+	NodeOutput func(node, output string) string
 	// Rejected asks for another answer.
 	Rejected func(violation *guardrail.ViolationError) string
 
@@ -57,6 +60,7 @@ func DefaultPrompts() Prompts {
 		Task: func(description, expectedOutput string) string {
 			return paragraphs(description, label("Expected output: ", expectedOutput))
 		},
+		NodeOutput: func(node, output string) string { return "From " + node + ":\n" + output },
 		Rejected: func(violation *guardrail.ViolationError) string {
 			return "Your answer was rejected: " + violation.Reason + "\n\nGive the whole answer again, corrected."
 		},
@@ -103,7 +107,8 @@ func DefaultPrompts() Prompts {
 	}
 }
 
-func (p Prompts) withDefaults() Prompts {
+// WithDefaults returns p with the texts of [DefaultPrompts] in its unset fields.
+func (p Prompts) WithDefaults() Prompts {
 	defaults := reflect.ValueOf(DefaultPrompts())
 	for field, value := range reflect.ValueOf(&p).Elem().Fields() {
 		if value.IsZero() {

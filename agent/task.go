@@ -40,7 +40,10 @@ type Task struct {
 	// MaxRetries is how often a rejected answer may be given again: n means
 	// n+1 attempts.
 	MaxRetries int
-	// AnswerMode says how [RunAs] asks for its value.
+	// Schema, if set, makes the answer JSON that fits it, as [RunAs] does for a type
+	// that is known at compile time. RunAs ignores it.
+	Schema *Schema
+	// AnswerMode says how a value of a schema or a type is asked for.
 	AnswerMode AnswerMode
 
 	// Model replaces the agent's. Routing and Options are merged over the
