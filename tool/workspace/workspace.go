@@ -75,6 +75,10 @@ func (w *Workspace) add(r Root, first bool) (err error) {
 	return nil
 }
 
+// Within reports whether r is folder or lies below it. Its path must be free of links,
+// as those of [Workspace.Roots] are.
+func (r Root) Within(folder string) bool { return encloses(folder, r.Path) }
+
 // encloses compares folders, not names, of which a folder has several if its file
 // system ignores case or it is mounted twice.
 func encloses(outer, inner string) bool {

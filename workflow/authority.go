@@ -1,0 +1,105 @@
+package workflow
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/tool"
+)
+
+var effects = map[string]tool.Effects{"read": tool.Read, "write": tool.Write, "network": tool.Network}
+
+// policy returns nil for a nil spec. It allows all that the spec is silent on, which
+// leaves that to the policies around it.
+func (spec *policySpec) policy() *harness.Policy {
+	if spec == nil {
+		return nil
+	}
+	p := &harness.Policy{
+		Tools: spec.Tools, Resources: spec.Resources, ReadOnlyResources: spec.ReadOnlyResources,
+		Network: spec.Network == nil || *spec.Network, ApproveWithin: spec.ApproveWithin,
+	}
+	if p.Tools == nil {
+		p.Tools = everything
+	}
+	if p.Resources == nil && p.ReadOnlyResources == nil {
+		p.Resources = everything
+	}
+	for _, effect := range spec.Approve {
+		p.Approve |= effects[effect]
+	}
+	return p
+}
+
+func (b *builder) checkPolicy(spec *policySpec) {
+	if spec == nil {
+		return
+	}
+	if spec.Network != nil && *spec.Network {
+		b.needNetwork(&spec.Network)
+	}
+	for _, patterns := range [][]string{spec.Tools, spec.Resources, spec.ReadOnlyResources} {
+		for i := range patterns {
+			if !doublestar.ValidatePattern(patterns[i]) {
+				b.Failf(b.Where(&patterns[i]), "%q is not a valid pattern", patterns[i])
+			}
+		}
+	}
+}
+
+func (b *builder) needNetwork(address any) {
+	if !harness.GrantsNetwork(b.ceiling) {
+		b.Failf(b.Where(address), "the network is %w", ErrNotGranted)
+	}
+}
+
+func (b *builder) openWorkspace(spec *workflowSpec) *toolset {
+	ws, at := spec.Workspace, cmp.Or(b.Where(&spec.Workspace), b.Where(&spec.WorkspaceFile))
+	faulty := func(r Root) bool { return r.ID == "" || r.Access == "" || !filepath.IsAbs(r.Path) }
+	switch {
+	case ws == nil || ws.Version == 0 || slices.ContainsFunc(ws.Roots, faulty):
+		b.failUnlessFailed(at, "each root of the workspace needs an id and a path")
+	case ws.Version != 1:
+		b.Failf(b.Where(&ws.Version), "version must be 1")
+	case b.host.OpenWorkspace == nil:
+		b.Failf(at, "a workspace is %w", ErrNotGranted)
+	default:
+		tools, err := b.host.OpenWorkspace(Workspace{ws.Version, ws.DefaultRootID, slices.Clone(ws.Roots)})
+		set := &toolset{}
+		if err == nil {
+			set.byName, err = byName("tools", tools, toolName)
+		}
+		if err != nil {
+			b.Failf(at, "%w", err)
+		}
+		return set
+	}
+	return &toolset{}
+}
+
+// tool returns the tool whose name is at an address, or nil. The host's own come first.
+func (b *builder) tool(g *graph, name *string) tool.Tool {
+	ws := cmp.Or(g.workspace, &toolset{map[string]tool.Tool{}})
+	t, known := b.tools[*name]
+	if !known {
+		t, known = ws.byName[*name]
+	}
+	switch {
+	case !known && ws.byName == nil: // the workspace is at fault, and may have it
+	case !known:
+		all := slices.Sorted(maps.Keys(b.tools))
+		all = append(all, slices.Sorted(maps.Keys(ws.byName))...)
+		b.Failf(b.Where(name), "the tool %q is unknown, or %w%s", *name, ErrNotGranted, b.choices(*name, all))
+	case !harness.Offers(b.ceiling, t.Spec()):
+		b.Failf(b.Where(name), "the tool %q (%v) is %w", *name, t.Spec().Does(), ErrNotGranted)
+	default:
+		b.used[*name] = t.Spec()
+		return t
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+package workflow
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/file"
+	"github.com/expr-lang/expr/parser"
+	"github.com/expr-lang/expr/vm"
+
+	"github.com/agentmesh/agentmesh/internal/strict"
+)
+
+// variables are what the expressions of one visit to a node can read.
+type variables = map[string]any
+
+// expression is code from a file. What it reads is only ever data to it.
+type expression struct {
+	source  string
+	program *vm.Program // nil if it is faulty, and then nothing will run
+	gives   *shape      // nil if that is not known
+}
+
+// impure are the functions that read the clock or the machine's time zones. Without
+// them an expression gives the same when a run is resumed.
+var impure = []string{"now", "timezone", "date"}
+
+// expression compiles source, which must give a value of the kind want unless that is reflect.Invalid.
+func (v *view) expression(at strict.Pos, source string, want reflect.Kind) *expression {
+	e := &expression{source: strings.TrimSpace(source)}
+	if err := v.compile(e, want); err != nil {
+		v.b.Failf(at, "in %.80q: %v", e.source, plainly(err))
+	}
+	return e
+}
+
+func (v *view) compile(e *expression, want reflect.Kind) error {
+	if strings.HasPrefix(e.source, "{{") {
+		return errors.New("this is an expression, which is written without {{ }}")
+	}
+	tree, err := parser.Parse(e.source)
+	if err != nil {
+		return err
+	}
+	refs, err := v.check(tree.Node)
+	if err != nil {
+		return err
+	}
+	e.gives = refs.shapes[tree.Node]
+	// The types find faults. What runs is compiled without them, since an output may be missing.
+	typed, err := expr.Compile(e.source, expr.Env(refs.types), expr.Optimize(false))
+	if err != nil {
+		return err
+	}
+	if got := typed.Node().Type(); want != reflect.Invalid && got != nil && got.Kind() != want && got.Kind() != reflect.Interface {
+		return fmt.Errorf("it must give %s, and gives %s", kindNames[want], cmp.Or(kindNames[got.Kind()], got.String()))
+	}
+	e.program, err = expr.Compile(e.source)
+	return err
+}
+
+var kindNames = map[reflect.Kind]string{
+	reflect.Bool: "true or false", reflect.Slice: "a list", reflect.String: "text", reflect.Map: "an object",
+	reflect.Int: "a number", reflect.Float64: "a number", reflect.Invalid: "nothing",
+}
+
+// plainly leaves out the drawing of the place that the library adds to its errors.
+func plainly(err error) error {
+	if placed, ok := errors.AsType[*file.Error](err); ok {
+		return errors.New(placed.Message)
+	}
+	return err
+}
+
+func (e *expression) eval(vars variables) (any, error) {
+	value, err := expr.Run(e.program, vars)
+	if err != nil {
+		return nil, e.fault("%.300v", plainly(err))
+	}
+	return value, nil
+}
+
+func (e *expression) fault(format string, args ...any) error {
+	return fmt.Errorf("in %.80q: %s", e.source, fmt.Sprintf(format, args...))
+}
+
+func (e *expression) evalTo(want reflect.Kind, vars variables) (reflect.Value, error) {
+	value, err := e.eval(vars)
+	got := reflect.ValueOf(value)
+	if err == nil && got.Kind() != want {
+		err = e.fault("it must give %s, and gives %s", kindNames[want], cmp.Or(kindNames[got.Kind()], got.Kind().String()))
+	}
+	return got, err
+}
+
+func (e *expression) holds(vars variables) (bool, error) {
+	truth, err := e.evalTo(reflect.Bool, vars)
+	return err == nil && truth.Bool(), err
+}

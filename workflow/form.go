@@ -1,0 +1,137 @@
+package workflow
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+
+	"github.com/expr-lang/expr/types"
+)
+
+// form is what an input or an output is: text, or JSON of some schema.
+type form struct {
+	schema json.RawMessage // nil for text
+	// list says that it is a map's list of such, in which a failed item is null.
+	list bool
+}
+
+var anyJSON = json.RawMessage("{}")
+
+func (f form) isText() bool { return f.schema == nil && !f.list }
+
+func (f form) equal(other form) bool {
+	return f.list == other.list && bytes.Equal(f.schema, other.schema)
+}
+
+func (f form) asJSON(text string) json.RawMessage {
+	if !f.isText() {
+		return json.RawMessage(text)
+	}
+	quoted, _ := marshal(text)
+	return quoted
+}
+
+// value returns text as expressions see it.
+func (f form) value(text string) (any, error) {
+	if f.isText() {
+		return text, nil
+	}
+	return parseJSON(text)
+}
+
+// parseJSON keeps whole numbers exact, and fit to index with.
+func parseJSON(text string) (value any, err error) {
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	err = decoder.Decode(&value)
+	return withNumbers(value), err
+}
+
+func withNumbers(value any) any {
+	switch v := value.(type) {
+	case json.Number:
+		if whole, err := v.Int64(); err == nil {
+			return int(whole)
+		}
+		rough, _ := v.Float64()
+		return rough
+	case []any:
+		for i := range v {
+			v[i] = withNumbers(v[i])
+		}
+	case map[string]any:
+		for key := range v {
+			v[key] = withNumbers(v[key])
+		}
+	}
+	return value
+}
+
+// shape is as much of a form as lets an expression be checked before it runs. Nil
+// stands for anything.
+type shape struct {
+	kind   string // as "type" in JSON Schema
+	fields map[string]*shape
+	items  *shape
+}
+
+var textShape = &shape{kind: "string"}
+
+func (f form) shape() *shape {
+	s := textShape
+	if f.schema != nil {
+		parsed, _ := parseJSON(string(f.schema))
+		s = shapeOf(parsed)
+	}
+	if f.list {
+		return &shape{kind: "array", items: s}
+	}
+	return s
+}
+
+func shapeOf(schema any) *shape {
+	keywords, _ := schema.(map[string]any)
+	kind, _ := keywords["type"].(string)
+	properties, _ := keywords["properties"].(map[string]any)
+	switch more := keywords["additionalProperties"]; {
+	case kind == "":
+		return nil
+	case kind != "object":
+		return &shape{kind: kind, items: shapeOf(keywords["items"])}
+	case len(properties) == 0 || more != nil && more != false:
+		return nil
+	}
+	for _, adds := range []string{"allOf", "anyOf", "oneOf", "if", "$ref", "patternProperties"} {
+		if keywords[adds] != nil {
+			return nil
+		}
+	}
+	s := &shape{kind: kind, fields: map[string]*shape{}}
+	for name, property := range properties {
+		s.fields[name] = shapeOf(property)
+	}
+	return s
+}
+
+func (s *shape) exprType() types.Type {
+	if s == nil {
+		return types.Any
+	}
+	switch s.kind {
+	case "object":
+		fields := types.Map{}
+		for name, field := range s.fields {
+			fields[name] = field.exprType()
+		}
+		return fields
+	case "array":
+		return types.Array(s.items.exprType())
+	case "string":
+		return types.String
+	case "boolean":
+		return types.Bool
+	case "integer":
+		return types.Int
+	}
+	return types.Any
+}

@@ -1,0 +1,54 @@
+package workflow
+
+import (
+	"bytes"
+	"encoding/json"
+)
+
+// State is the state of a workflow's pipeline. Begin a run with State{Input: text}.
+type State struct {
+	// Input is text or, if the file has an inputSchema, JSON that fits it.
+	Input string `json:"input"`
+	// Outputs has what each node gave, by its name: text, or the JSON of a structured
+	// answer or of a map's list. A node that failed has none, unless a recovery node
+	// gave one in its place.
+	Outputs map[string]string `json:"outputs,omitempty"`
+	// Omitted has the nodes that a condition left out.
+	Omitted map[string]bool `json:"omitted,omitempty"`
+	// Loops has the loops that are past their first pass, by the node that closes each.
+	Loops map[string]Loop `json:"loops,omitempty"`
+}
+
+// Loop is a loop that is under way.
+type Loop struct {
+	// Passes counts those that are complete, and Previous has the outputs of the last.
+	Passes   int               `json:"passes"`
+	Previous map[string]string `json:"previous,omitempty"`
+}
+
+func put[V any](m *map[string]V, key string, value V) {
+	if *m == nil {
+		*m = map[string]V{}
+	}
+	(*m)[key] = value
+}
+
+// values returns the outputs that s has of nodes, as JSON.
+func values(nodes []*node, s State) map[string]json.RawMessage {
+	all := make(map[string]json.RawMessage, len(nodes))
+	for _, n := range nodes {
+		if output, ok := s.Outputs[n.name]; ok {
+			all[n.name] = n.gives.asJSON(output)
+		}
+	}
+	return all
+}
+
+// marshal leaves <, > and & as they are, since a model or a person reads the text.
+func marshal[T any](value T) ([]byte, error) {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
+}

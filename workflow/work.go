@@ -1,0 +1,237 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/agentmesh/agentmesh/agent"
+	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/schema"
+	"github.com/agentmesh/agentmesh/internal/strict"
+	"github.com/agentmesh/agentmesh/mesh"
+	"github.com/agentmesh/agentmesh/tool"
+)
+
+// work does what a node's source says, once, and returns the output.
+type work func(ctx context.Context, j job) (string, error)
+
+// job is one occasion for work.
+type job struct {
+	state State
+	vars  variables
+	item  json.RawMessage // nil outside a map
+}
+
+// work returns what w says to do in the step s. It may be nil if that is faulty.
+func (b *builder) work(s *step, w *workSpec, at strict.Pos, what string) work {
+	sources := keys{
+		"agent": &w.Agent, "node": &w.Node, "tool": &w.Tool, "workflow": &w.Workflow, "text": &w.Text, "ask": &w.Ask,
+		"agentFile": &w.AgentFile, "workflowFile": &w.WorkflowFile,
+	}
+	for _, key := range []string{"agent", "workflow"} {
+		if b.Has(sources[key]) {
+			delete(sources, key+"File") // having both is reported already
+		}
+	}
+	if !b.exactlyOne(at, what, sources) {
+		return nil
+	}
+	source := b.stated(sources)[0]
+	b.checkKeys(w, source)
+	switch v := s.view; {
+	case w.Agent != nil:
+		return b.agentWork(s, w)
+	case w.Workflow != nil:
+		return b.innerWorkflow(v.graph, w.Workflow, s.node.name).work(b.task(s, w))
+	case source == "node":
+		return b.nodeWork(s, w)
+	case source == "tool":
+		return b.checked(w, b.toolWork(v, w))
+	case source == "text":
+		t := v.template(b.Where(&w.Text), w.Text)
+		return b.checked(w, func(_ context.Context, j job) (string, error) { return t.render(j.vars) })
+	case source == "ask":
+		return ask[string](v.template(b.Where(&w.Ask), w.Ask))
+	}
+	return nil
+}
+
+// checkKeys notes those that the source would ignore.
+func (b *builder) checkKeys(w *workSpec, source string) {
+	where, run := "a node with "+source, &w.RunConfig
+	if source != "tool" {
+		b.forbid(where, keys{"arguments": &w.Arguments})
+	}
+	switch source {
+	case "agent", "agentFile":
+		return
+	case "tool", "text":
+		b.forbid(where, keys{"task": &w.Task})
+	case "ask":
+		b.forbid(where, keys{"task": &w.Task, "outputMode": &w.OutputMode})
+	default:
+		b.forbid(where, keys{"outputMode": &w.OutputMode})
+	}
+	b.forbid(where, keys{
+		"expectedOutput": &w.ExpectedOutput, "guardrails": &w.Guardrails, "verifiers": &w.Verifiers, "maxRetries": &w.MaxRetries,
+		"structuredOutputMode": &w.StructuredOutputMode, "systemInstructions": &run.SystemInstructions,
+		"model": &run.Model, "routing": &run.Routing, "options": &run.Options, "tools": &run.Tools, "maxTurns": &run.MaxTurns,
+	})
+}
+
+func (b *builder) agentWork(s *step, w *workSpec) work {
+	a, describe := b.agent(s.view.graph, w.Agent, &w.RunConfig, s.node.name), b.task(s, w)
+	expected := s.view.template(b.Where(&w.ExpectedOutput), w.ExpectedOutput)
+	base := agent.Task{Guardrails: b.guardrailsOf(w), MaxRetries: w.MaxRetries}
+	if base.Schema, _ = b.outputSchema(w); w.StructuredOutputMode == "Tool" {
+		base.AnswerMode = agent.AnswerByTool
+	}
+	for i := range w.Verifiers {
+		verifier, _ := find(b, "verifier", b.verifiers, &w.Verifiers[i])
+		base.Verifiers = append(base.Verifiers, verifier)
+	}
+	s.needsInput = s.takesInput
+	return func(ctx context.Context, j job) (_ string, err error) {
+		task := base
+		if task.Description, err = describe(ctx, j); err != nil {
+			return "", err
+		}
+		if task.ExpectedOutput, err = expected.render(j.vars); err != nil {
+			return "", err
+		}
+		res, err := a.Run(ctx, task)
+		return res.Output, err
+	}
+}
+
+func (b *builder) nodeWork(s *step, w *workSpec) work {
+	n, found := find(b, "Go node", b.host.Nodes, &w.Node)
+	if found && n.run == nil {
+		b.Failf(b.Where(&w.Node), "the host must make its node %q with NewNode", w.Node)
+	}
+	describe := b.task(s, w)
+	return func(ctx context.Context, j job) (string, error) {
+		task, err := describe(ctx, j)
+		if err != nil {
+			return "", err
+		}
+		return n.run(ctx, Call{Task: task, State: j.state, Item: j.item})
+	}
+}
+
+func (b *builder) toolWork(v *view, w *workSpec) work {
+	t, fill := b.tool(v.graph, &w.Tool), v.filler(b.Where(&w.Arguments), w.Arguments)
+	if t != nil {
+		b.checkArguments(t, w)
+	}
+	return func(ctx context.Context, j job) (string, error) {
+		filled, err := fill(j.vars)
+		if err != nil {
+			return "", fmt.Errorf("arguments: %w", err)
+		}
+		arguments, err := marshal(filled)
+		if err != nil {
+			return "", fmt.Errorf("arguments: %w", err)
+		}
+		result, err := harness.CallTool(ctx, t, tool.Call{Arguments: string(arguments)})
+		return result.Text, err
+	}
+}
+
+// checkArguments looks at their names. Their values are validated with each call.
+func (b *builder) checkArguments(t tool.Tool, w *workSpec) {
+	var takes struct {
+		Properties           map[string]json.RawMessage
+		Required             []string
+		AdditionalProperties json.RawMessage
+	}
+	_ = json.Unmarshal(t.Spec().Parameters.JSON(), &takes) // a tool may have no schema
+	at := cmp.Or(b.Where(&w.Arguments), b.Where(&w.Tool))
+	for _, name := range slices.Sorted(maps.Keys(w.Arguments)) {
+		if takes.Properties[name] == nil && string(takes.AdditionalProperties) == "false" {
+			b.Failf(at, "the tool %q has no argument %q%s", w.Tool, name, b.Hint(name, slices.Values(slices.Sorted(maps.Keys(takes.Properties)))))
+		}
+	}
+	for _, name := range takes.Required {
+		if _, given := w.Arguments[name]; !given {
+			b.Failf(at, "the tool %q needs the argument %q", w.Tool, name)
+		}
+	}
+}
+
+// checked holds work that no model does to the schema that w states, if it states one.
+func (b *builder) checked(w *workSpec, do work) work {
+	s, _ := b.outputSchema(w)
+	doc, err := s.JSON()
+	if err != nil {
+		return do
+	}
+	validator, _ := schema.Compile(doc)
+	return func(ctx context.Context, j job) (string, error) {
+		output, err := do(ctx, j)
+		if err != nil {
+			return "", err
+		}
+		if err := validator.Validate(output); err != nil {
+			return "", fmt.Errorf("its output does not fit its schema: %w", err)
+		}
+		return output, nil
+	}
+}
+
+// ask returns what puts a question to a person.
+func ask[T any](question template) func(context.Context, job) (T, error) {
+	return func(ctx context.Context, j job) (answer T, err error) {
+		text, err := question.render(j.vars)
+		if err != nil {
+			return answer, err
+		}
+		return harness.Ask[T](ctx, text, 0)
+	}
+}
+
+// innerWorkflow gives the output of its final node or, if it has several, an object of theirs.
+type innerWorkflow struct {
+	pipeline *mesh.Pipeline[State]
+	final    []*node
+	gives    form
+}
+
+func (b *builder) innerWorkflow(outer *graph, spec *workflowSpec, name string) *innerWorkflow {
+	key := shared[workflowSpec]{spec, outer.inherited}
+	if b.inner[key] == nil {
+		g := b.graph(spec, outer.inherited)
+		inner := &innerWorkflow{b.compile(g, cmp.Or(spec.Name, name)), g.final(), form{schema: anyJSON}}
+		if len(inner.final) == 1 && !inner.final[0].gives.list {
+			inner.gives = inner.final[0].gives
+		}
+		b.inner[key] = inner
+	}
+	return b.inner[key]
+}
+
+func (w *innerWorkflow) work(describe work) work {
+	return func(ctx context.Context, j job) (string, error) {
+		input, err := describe(ctx, j)
+		if err != nil {
+			return "", err
+		}
+		res, err := w.pipeline.Run(ctx, State{Input: input})
+		if err != nil {
+			return "", err
+		}
+		if len(w.final) > 1 {
+			object, err := marshal(values(w.final, res.State))
+			return string(object), err
+		}
+		output, gave := res.State.Outputs[w.final[0].name]
+		if !gave {
+			return "", fmt.Errorf("the final node %q of its workflow failed or was left out", w.final[0].name)
+		}
+		return output, nil
+	}
+}
