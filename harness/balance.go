@@ -2,15 +2,11 @@ package harness
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"hash/maphash"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentmesh/agentmesh/catalog"
-	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
@@ -18,7 +14,7 @@ import (
 
 const (
 	budgetSpace = "budget"
-	// storeTimeout bounds one write to a named budget, with the wait for its turn.
+	// storeTimeout bounds one write to a named budget, and the wait for its turn.
 	storeTimeout = time.Minute
 	// maxUnpriced bounds the calls that a named budget remembers to look up, and
 	// maxLookUps how often it asks about one, so that hopeless ones make way.
@@ -37,6 +33,9 @@ type balance struct {
 	// InFlight is by a random id, and Unpriced by generation.
 	InFlight map[string]stake    `json:"in_flight,omitempty"`
 	Unpriced map[string]unpriced `json:"unpriced,omitempty"`
+
+	// reserved is the sum of InFlight, which only place and remove may change.
+	reserved amount
 }
 
 // stake is a reservation. Its process puts Until off for as long as the call lasts.
@@ -57,71 +56,45 @@ type unpriced struct {
 // lostCall is what a stake that nobody settled counts as.
 var lostCall = model.Usage{ModelCalls: 1, UnpricedCalls: 1}
 
-// expire takes the stakes of dead processes for calls of unknown cost, so that nobody
-// waits for them.
-func (b *balance) expire() {
-	for id, s := range b.InFlight {
-		if time.Now().After(s.Until) {
-			b.Usage = b.Usage.Add(lostCall)
-			b.Held.add(s.Amount, +1)
-			delete(b.InFlight, id)
+// read returns the stored balance and its version. It takes the stakes of dead
+// processes for calls of unknown cost, so that nobody waits for them.
+func (b NamedBudget) read(ctx context.Context, key string) (*balance, int64, error) {
+	state := &balance{ID: run.NewID(), InFlight: map[string]stake{}, Unpriced: map[string]unpriced{}}
+	version, err := journal.ReadDocument(ctx, b.Store, budgetSpace, key, state)
+	if err != nil {
+		return nil, 0, err
+	}
+	now := time.Now()
+	for id, s := range state.InFlight {
+		if state.reserved.add(s.Amount, +1); now.After(s.Until) {
+			state.Usage = state.Usage.Add(lostCall)
+			state.Held.add(s.Amount, +1)
+			state.remove(id)
 		}
 	}
+	return state, version, nil
+}
+
+// place adds a stake, which lasts for stakeTTL.
+func (b *balance) place(id string, staked amount) {
+	b.InFlight[id] = stake{staked, time.Now().Add(stakeTTL)}
+	b.reserved.add(staked, +1)
+}
+
+// remove takes a stake out, and reports whether it was there.
+func (b *balance) remove(id string) bool {
+	s, alive := b.InFlight[id]
+	b.reserved.add(s.Amount, -1)
+	delete(b.InFlight, id)
+	return alive
 }
 
 // account returns the balance as an account, so that it is judged by the same rules.
 func (b *balance) account(limits Budget) *account {
 	a := newAccount(nil, limits, 0)
-	a.usage, a.held, a.toolCalls, a.modelCalls = b.Usage, b.Held, b.ToolCalls, b.Usage.ModelCalls+len(b.InFlight)
-	for _, s := range b.InFlight {
-		a.inFlight.add(s.Amount, +1)
-	}
+	a.usage, a.held, a.inFlight = b.Usage, b.Held, b.reserved
+	a.toolCalls, a.modelCalls = b.ToolCalls, b.Usage.ModelCalls+len(b.InFlight)
 	return a
-}
-
-// turns lets the calls of one process change a budget one after another, instead of
-// all trying again after each conflict.
-var turns = func() (locks [64]chan struct{}) {
-	for i := range locks {
-		locks[i] = make(chan struct{}, 1)
-	}
-	return locks
-}()
-
-var turnSeed = maphash.MakeSeed()
-
-// update applies change to the stored balance, atomically, and writes that back if
-// change returns true. change may be called again after a conflict.
-func (b NamedBudget) update(ctx context.Context, key string, change func(*balance) bool) error {
-	// A write that is cancelled may have happened or not.
-	writing, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
-	defer cancel()
-	turn := turns[maphash.String(turnSeed, key)%uint64(len(turns))]
-	select {
-	case turn <- struct{}{}:
-		defer func() { <-turn }()
-	case <-ctx.Done():
-		return ctxerr.Of(ctx)
-	case <-writing.Done():
-		return writing.Err()
-	}
-	for {
-		state := balance{ID: run.NewID(), InFlight: map[string]stake{}, Unpriced: map[string]unpriced{}}
-		version, err := journal.ReadDocument(writing, b.Store, budgetSpace, key, &state)
-		if err != nil {
-			return err
-		}
-		if state.expire(); !change(&state) {
-			return nil
-		}
-		data, err := json.Marshal(state)
-		if err == nil {
-			err = b.Store.Commit(writing, run.Batch{Documents: []run.Document{{Space: budgetSpace, Key: key, Version: version + 1, Data: data}}})
-		}
-		if !errors.Is(err, run.ErrConflict) {
-			return err
-		}
-	}
 }
 
 // claimLookUps returns the calls of unknown cost that are due to be looked up, and
@@ -154,6 +127,9 @@ func (s *share) lookUp(caller context.Context, due map[string]unpriced) {
 			_, difference := p.found(billed)
 			return s.update(context.WithoutCancel(ctx), s.key, func(state *balance) bool {
 				u, open := state.Unpriced[generation]
+				if !open {
+					return false
+				}
 				switch u.Busy = (time.Time{}); {
 				case found:
 					state.Usage = state.Usage.Add(difference)
@@ -166,7 +142,7 @@ func (s *share) lookUp(caller context.Context, due map[string]unpriced) {
 				if state.Unpriced[generation] = u; found || u.Tries >= maxLookUps {
 					delete(state.Unpriced, generation)
 				}
-				return open
+				return true
 			})
 		})
 	}

@@ -58,13 +58,16 @@ func WithNamedBudget(ctx context.Context, b NamedBudget) context.Context {
 // only under a MaxToolCalls.
 func (b NamedBudget) Spent(ctx context.Context) (spent Spending, err error) {
 	key, err := b.key()
-	if err == nil {
-		err = b.update(ctx, key, func(state *balance) bool {
-			spent = state.account(b.Budget).spending()
-			return false
-		})
+	if err != nil {
+		return spent, err
 	}
-	return spent, err
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	state, _, err := b.read(ctx, key)
+	if err != nil {
+		return spent, err
+	}
+	return state.account(b.Budget).spending(), nil
 }
 
 // key names the document of the current period.
@@ -108,14 +111,18 @@ func (b NamedBudget) countToolCall(ctx context.Context, counted []tally) (_ []ta
 	if t.key, err = b.key(); err == nil && b.MaxToolCalls != 0 {
 		err = b.update(ctx, t.key, func(state *balance) bool {
 			t.balance, spent = state.ID, nil
+			others := state.account(b.Budget)
 			if fresh = !slices.ContainsFunc(counted, func(other tally) bool { return other.balance == state.ID }); !fresh {
-				state.ToolCalls--
+				others.toolCalls--
 			}
-			if state.ToolCalls >= b.MaxToolCalls {
-				spent = b.refuse(state.account(b.Budget).exceeded(LimitToolCalls, "all %d are used", state.ToolCalls))
+			if others.toolCalls >= b.MaxToolCalls {
+				spent = b.refuse(others.exceeded(LimitToolCalls, "all %d are used", others.toolCalls))
+			}
+			if !fresh || spent != nil {
+				return false
 			}
 			state.ToolCalls++
-			return fresh && spent == nil
+			return true
 		})
 	}
 	switch {

@@ -3,6 +3,7 @@ package harness_test
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
+	"github.com/agentmesh/agentmesh/tool"
 )
 
 var errStoreDown = errors.New("the store is down")
@@ -264,4 +266,29 @@ func TestNothingIsSpentThatTheStoreDidNotReserve(t *testing.T) {
 		_, err := begin(under(t.Context(), b), hi(10))
 		require.ErrorContains(t, err, "needs a Store, a Name and one of the known periods")
 	}
+}
+
+func TestNamedBudgetInAStoreThatCannotBeCompared(t *testing.T) {
+	type labelled struct {
+		run.Store
+		_ []string
+	}
+	b := harness.NamedBudget{Store: labelled{Store: newShelf()}, Name: "t", Budget: harness.Budget{MaxToolCalls: 1}}
+	read, _ := probe("read")
+	_, err := harness.CallTool(under(t.Context(), b), read, tool.Call{Arguments: "{}"})
+	require.NoError(t, err)
+	require.Equal(t, 1, spentOf(t, b).ToolCalls)
+}
+
+// A refusal that shares a commit with other changes must leave no trace in it.
+func TestRefusedToolCallsAreNotCounted(t *testing.T) {
+	b := harness.NamedBudget{Store: handleOn(t, filepath.Join(t.TempDir(), "runs.db")), Name: "t", Budget: harness.Budget{MaxToolCalls: 20}}
+	read, calls := probe("read")
+	var all sync.WaitGroup
+	for range 100 {
+		all.Go(func() { _, _ = harness.CallTool(under(t.Context(), b), read, tool.Call{Arguments: "{}"}) })
+	}
+	all.Wait()
+	require.EqualValues(t, 20, calls.Load())
+	require.Equal(t, 20, spentOf(t, b).ToolCalls)
 }

@@ -3,7 +3,6 @@ package harness
 import (
 	"context"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -83,7 +82,7 @@ func (r *reservation) tryStake(ctx context.Context, b NamedBudget) (placed bool,
 				return false
 			}
 			s.amount = r.bound.with(v.output)
-			state.InFlight[s.id] = stake{s.amount, time.Now().Add(stakeTTL)}
+			state.place(s.id, s.amount)
 			return true
 		})
 	}
@@ -109,13 +108,15 @@ func (r *reservation) tryStake(ctx context.Context, b NamedBudget) (placed bool,
 
 // judge applies the rule of a cap to the balance, apart from r's own stake in it.
 func (s *share) judge(r *reservation, state *balance) verdict {
-	others := *state
+	others := state.account(s.Budget)
 	first := slices.IndexFunc(r.shares, func(other *share) bool { return other.balance == state.ID })
 	if s.twin = first >= 0; s.twin {
-		others.InFlight = maps.Clone(state.InFlight)
-		delete(others.InFlight, r.shares[first].id)
+		if own, alive := state.InFlight[r.shares[first].id]; alive {
+			others.inFlight.add(own.Amount, -1)
+			others.modelCalls--
+		}
 	}
-	candidate := reservation{account: others.account(s.Budget), bound: r.bound}
+	candidate := reservation{account: others, bound: r.bound}
 	candidate.bound.output = r.output
 	return candidate.judge()
 }
@@ -153,9 +154,11 @@ func (s *share) keepAlive(r *reservation) {
 		stuck := n%2 == 1 && n == seen
 		seen = n
 		_ = s.update(context.Background(), s.key, func(state *balance) bool { // else it expires, and stays held
-			_, alive := state.InFlight[s.id]
-			state.InFlight[s.id] = stake{s.amount, time.Now().Add(stakeTTL)}
-			return alive && !stuck
+			if stuck || !state.remove(s.id) {
+				return false
+			}
+			state.place(s.id, s.amount)
+			return true
 		})
 	})
 }
@@ -174,11 +177,10 @@ func (s *share) settle(usage model.Usage, generation string) *BudgetError {
 	}
 	var overrun *BudgetError
 	_ = s.update(context.Background(), s.key, func(state *balance) bool {
-		if _, alive := state.InFlight[s.id]; staked && !alive {
+		if alive := state.remove(s.id); staked && !alive {
 			state.Usage, _ = minus(state.Usage, lostCall)
 			state.Held.add(s.amount, -1)
 		}
-		delete(state.InFlight, s.id)
 		state.Usage = state.Usage.Add(usage)
 		held := stillHeld(s.amount, usage)
 		if state.Held.add(held, +1); usage.UnpricedCalls > 0 && generation != "" && len(state.Unpriced) < maxUnpriced {
