@@ -113,7 +113,7 @@ func (k EventKind) opens() bool {
 }
 
 // Watched reports whether anybody gets the events of s.
-func (s *Scope) Watched() bool { return s.env.stream != nil || s.env.host != nil }
+func (s *Scope) Watched() bool { return s.env.stream != nil || s.env.observed }
 
 // Streamed reports whether a stream wants the text of models as it comes.
 func (s *Scope) Streamed() bool { return s.env.stream != nil }
@@ -130,8 +130,8 @@ func (s *Scope) Emit(e Event) {
 
 func (s *Scope) emit(e *Event) {
 	e.RunID, e.Path, e.Agent = s.ID(), s.pathTo(e.Path), s.agent()
-	if host := s.env.host; host != nil && e.Kind != TextDelta && e.Kind != ReasoningDelta {
-		host.observe(s, e)
+	if s.env.observed && e.Kind != TextDelta && e.Kind != ReasoningDelta {
+		s.env.host.observe(s, e)
 	}
 	for l := s.env.stream; l != nil; l = l.outer {
 		l.deliver(e)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -33,6 +34,7 @@ type Hooks struct {
 // up by itself.
 type Host struct {
 	hooks       []Hooks
+	observes    bool // some hook takes events
 	handingOver atomic.Bool
 
 	mu       sync.Mutex
@@ -43,7 +45,8 @@ type Host struct {
 
 // NewHost returns a host with these hooks.
 func NewHost(hooks ...Hooks) *Host {
-	return &Host{hooks: hooks, running: map[*Scope]context.CancelCauseFunc{}, idle: make(chan struct{})}
+	observes := slices.ContainsFunc(hooks, func(h Hooks) bool { return h.Start != nil || h.Observe != nil })
+	return &Host{hooks: hooks, observes: observes, running: map[*Scope]context.CancelCauseFunc{}, idle: make(chan struct{})}
 }
 
 // Drain refuses new runs and waits for those under way, which may go on
@@ -92,7 +95,7 @@ func (h *Host) admit(s *Scope) error {
 		return ErrStopped
 	}
 	hosted := *s.env
-	hosted.host = h
+	hosted.host, hosted.observed = h, h.observes
 	s.Context, s.env, s.hosted = ctx, &hosted, true
 	h.running[s] = cancel
 	return nil

@@ -61,6 +61,8 @@ type env struct {
 	host   *Host
 	stream *listener
 	signal *atomic.Pointer[Signal]
+	// observed is set if the host has a hook that takes events.
+	observed bool
 	// undoing is set within an undo, which a signal of the run must not stop.
 	undoing bool
 }
@@ -179,7 +181,7 @@ func (s *Scope) Enter(kind Kind, name string) *Scope {
 
 // End closes the scope with the outcome of its work.
 func (s *Scope) End(err error) {
-	if s.Watched() {
+	if s.hosted || s.Watched() {
 		s.end(err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/openrouter"
+	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
@@ -30,6 +32,7 @@ func TestAllocationsOfEachUnitOfWork(t *testing.T) {
 		allocs, bytes float64
 	}{
 		{"a node of a chain", chain, 1, 80},
+		{"a node under a host that takes no events", hostedChain, 1, 80},
 		{"a streamed node", streamedChain, 3, 100},
 		{"a node that is compiled", compilation, 1, 750},
 		{"a branch of a fork", fork, 7, 600},
@@ -72,7 +75,7 @@ func names(n int) []string {
 
 func increment(_ context.Context, n int) (int, error) { return n + 1, nil }
 
-func compileChain(nodes []string) (*mesh.Pipeline[int], error) {
+func compileChain(nodes []string, options ...mesh.Option) (*mesh.Pipeline[int], error) {
 	g, last := mesh.NewGraph[int](), mesh.Start
 	for _, name := range nodes {
 		g.AddFunc(name, increment)
@@ -80,7 +83,7 @@ func compileChain(nodes []string) (*mesh.Pipeline[int], error) {
 		last = name
 	}
 	g.AddEdge(last, mesh.End)
-	return g.Compile("chain")
+	return g.Compile("chain", options...)
 }
 
 func compilation(_ *testing.T, n int) func() error {
@@ -90,6 +93,18 @@ func compilation(_ *testing.T, n int) func() error {
 
 func chain(t *testing.T, n int) func() error {
 	p, err := compileChain(names(n))
+	require.NoError(t, err)
+	return func() error { return errorOf(p.Run(t.Context(), 0)) }
+}
+
+func hostedChain(t *testing.T, n int) func() error {
+	host := run.NewHost(run.Hooks{Prepare: func(ctx context.Context) context.Context { return ctx }})
+	t.Cleanup(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+		defer cancel()
+		require.NoError(t, host.Drain(ctx), "the host was not told that the runs ended")
+	})
+	p, err := compileChain(names(n), mesh.WithHost(host))
 	require.NoError(t, err)
 	return func() error { return errorOf(p.Run(t.Context(), 0)) }
 }
