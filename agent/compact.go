@@ -54,6 +54,7 @@ type compactor struct {
 	// the index of the message that it sees wherever that is.
 	cut, task int
 	summary   string
+	kept      []int          // the system and developer messages that are before cut
 	limits    map[string]int // by model; 0 if it is not known
 }
 
@@ -80,11 +81,11 @@ func (j *job) view() []model.Message {
 		// Clipped, so that a Chat which appends to it cannot write into ours.
 		return slices.Clip(j.history)
 	}
-	view := slices.Clone(j.system)
-	for i := j.first; i < c.cut; i++ {
-		if i != c.task && j.pinned(i) {
-			view = append(view, j.history[i])
-		}
+	const summaryAndTask = 2
+	view := make([]model.Message, 0, len(j.system)+len(c.kept)+summaryAndTask+len(j.history)-c.cut)
+	view = append(view, j.system...)
+	for _, i := range c.kept {
+		view = append(view, j.history[i])
 	}
 	if c.summary != "" {
 		view = append(view, model.User(j.prompts.Summary(c.summary)))
@@ -166,6 +167,11 @@ func (j *job) compact(size, room int) (bool, error) {
 			return false, err
 		}
 		c.summary = summary
+	}
+	for i := c.cut; i < cut; i++ {
+		if i != c.task && j.pinned(i) {
+			c.kept = append(c.kept, i)
+		}
 	}
 	if c.cut = cut; j.durable != nil {
 		j.durable = new(journal.Conversation)
