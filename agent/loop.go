@@ -11,6 +11,7 @@ import (
 	"github.com/agentmesh/agentmesh/guardrail"
 	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/extent"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/routing"
@@ -32,9 +33,7 @@ type job struct {
 	first   int // in history, of the task's own messages
 	req     model.Request
 	reply   model.Response // to req; kept here, since every run that waits pays for its stack
-	// asking is the context for the calls of the model, which has keep in it.
-	asking context.Context
-	keep   ctxkey.Keep
+	asking  asking
 	// In a durable run, a request is known by all the tools that the agent has, and
 	// not by those that policy offers at the time.
 	durable  *journal.Conversation
@@ -42,6 +41,24 @@ type job struct {
 
 	floor     *floor     // nil without a conversation
 	compactor *compactor // nil unless the agent compacts
+}
+
+// asking is the context for the calls of the model. It holds what they keep from one
+// turn to the next.
+type asking struct {
+	context.Context
+	keep  ctxkey.Keep
+	meter extent.Meter
+}
+
+func (a *asking) Value(key any) any {
+	switch key.(type) {
+	case ctxkey.Scratch:
+		return &a.keep
+	case extent.MeterKey:
+		return &a.meter
+	}
+	return a.Context.Value(key)
 }
 
 // draft is an answer that has yet to be checked.
@@ -112,7 +129,7 @@ func (j *job) work(route routing.Preferences) (_ draft, err error) {
 // answer asks for drafts until one is accepted.
 func (j *job) answer() (_ draft, err error) {
 	defer run.Recover(&err) // before a conversation stores what was done
-	j.asking = context.WithValue(j.scope, ctxkey.Scratch{}, &j.keep)
+	j.asking.Context = j.scope
 	for {
 		d, err := j.draft()
 		if err != nil {
@@ -200,7 +217,7 @@ func (j *job) ask() error {
 
 // complete sends the request as it stands, and sets the reply.
 func (j *job) complete() (err error) {
-	ctx := j.asking
+	var ctx context.Context = &j.asking
 	if j.durable != nil {
 		ctx = j.durable.Identify(ctx, &j.req, j.allTools)
 	}

@@ -59,7 +59,7 @@ func boundOf(ctx context.Context, req *model.Request, capped [2]bool) (b bound, 
 	if err := checkOpenEnded(req); err != nil {
 		return b, err
 	}
-	in := extent.Of(req)
+	in := extent.MeterOf(ctx).Of(req)
 	models, err := listings(ctx, req)
 	if err != nil && (capped[cost] || in.HasMedia()) {
 		return b, err

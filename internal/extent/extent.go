@@ -27,37 +27,39 @@ type Input struct {
 func (in *Input) HasMedia() bool { return in.Images+in.Audio+in.Video+in.Files > 0 }
 
 // Of measures req.
-func Of(req *model.Request) *Input {
+func Of(req *model.Request) *Input { return measure(req, nil) }
+
+func measure(req *model.Request, known *memo) *Input {
 	in := &Input{Tokens: requestOverhead, CachesLong: req.Cache == model.Cache1h}
 	for _, t := range req.Tools {
-		in.Tokens += 2*itemOverhead + size(t.Name) + size(t.Description) + len(t.Parameters)
+		in.Tokens += 2*itemOverhead + known.size(t.Name) + known.size(t.Description) + len(t.Parameters)
 		in.CachesLong = in.CachesLong || t.Cache == model.Cache1h
 	}
 	if f := req.Format; f != nil {
-		in.Tokens += size(f.Name) + size(f.Description) + len(f.Schema)
+		in.Tokens += known.size(f.Name) + known.size(f.Description) + len(f.Schema)
 	}
-	for _, m := range req.Messages {
-		in.add(m.Parts)
+	for i := range req.Messages {
+		in.add(req.Messages[i].Parts, known)
 	}
 	return in
 }
 
-func (in *Input) add(parts []model.Part) {
+func (in *Input) add(parts []model.Part, known *memo) {
 	for _, part := range parts {
 		in.Tokens += itemOverhead
 		switch p := part.(type) {
 		case model.Text:
-			in.Tokens += size(p.Text)
+			in.Tokens += known.size(p.Text)
 			in.CachesLong = in.CachesLong || p.Cache == model.Cache1h
 		case model.Reasoning:
-			in.Tokens += size(p.Details)
+			in.Tokens += known.size(p.Details)
 		case model.ToolCall:
-			in.Tokens += itemOverhead + size(p.ID) + size(p.Name) + size(p.Arguments)
+			in.Tokens += itemOverhead + known.size(p.ID) + known.size(p.Name) + known.size(p.Arguments)
 		case model.ToolResult:
-			in.Tokens += size(p.CallID) + size(p.Text)
-			in.add(p.Media)
+			in.Tokens += known.size(p.CallID) + known.size(p.Text)
+			in.add(p.Media, known)
 		case model.ParsedFile:
-			in.Tokens += size(p.Content)
+			in.Tokens += known.size(p.Content)
 		case model.Image:
 			in.Images++
 		case model.Audio:
