@@ -48,7 +48,7 @@ func New(cfg Config) (*Client, error) {
 
 	transport := cfg.Transport
 	if transport == nil {
-		transport = newTransport()
+		transport = paced(newTransport(), base)
 	}
 	c.http = resty.NewWithClient(&http.Client{Transport: transport, CheckRedirect: c.checkRedirect}).
 		SetDoNotParseResponse(true).SetPreRequestHook(attachPieces)
