@@ -204,8 +204,8 @@ func (d *differ) diffMap(s *shape, before, after reflect.Value, r rule) {
 	if before.IsNil() && after.Len() == 0 {
 		d.note(Change{op: opCreate})
 	}
-	if s.plain != nil && s.plain.equal(before, after) {
-		return
+	if s.plain != nil {
+		before, after = s.plain.apart(before, after)
 	}
 	old, kept := reflect.New(s.elem.typ).Elem(), 0
 	for key, now := range entries(s, after) {

@@ -14,6 +14,8 @@ import (
 type plainMap struct {
 	clone func(m reflect.Value) reflect.Value
 	equal func(a, b reflect.Value) bool
+	// apart returns a and b without the entries that they have in common.
+	apart func(a, b reflect.Value) (_, _ reflect.Value)
 }
 
 // plainMaps leaves out floats, for which == is not sameness.
@@ -32,7 +34,35 @@ func plainMapOf[K, V comparable]() *plainMap {
 	return &plainMap{
 		clone: func(m reflect.Value) reflect.Value { return reflect.ValueOf(maps.Clone(typed(m))) },
 		equal: func(a, b reflect.Value) bool { return maps.Equal(typed(a), typed(b)) },
+		apart: func(a, b reflect.Value) (_, _ reflect.Value) {
+			onlyA, onlyB := apart(typed(a), typed(b))
+			return reflect.ValueOf(onlyA), reflect.ValueOf(onlyB)
+		},
 	}
+}
+
+func apart[K, V comparable](a, b map[K]V) (onlyA, onlyB map[K]V) {
+	onlyA, onlyB = map[K]V{}, map[K]V{}
+	kept := 0
+	for key, now := range b {
+		old, had := a[key]
+		if had {
+			kept++
+		}
+		if !had || old != now {
+			if onlyB[key] = now; had {
+				onlyA[key] = old
+			}
+		}
+	}
+	if kept < len(a) {
+		for key, old := range a {
+			if _, has := b[key]; !has {
+				onlyA[key] = old
+			}
+		}
+	}
+	return onlyA, onlyB
 }
 
 // entries yields each key of m with its value, both of which the next may overwrite.
