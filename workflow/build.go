@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/expr-lang/expr/vm"
+
 	"github.com/agentmesh/agentmesh/agent"
 	"github.com/agentmesh/agentmesh/guardrail"
 	"github.com/agentmesh/agentmesh/harness"
@@ -31,6 +33,7 @@ type builder struct {
 
 	used map[string]tool.Spec
 	// What several nodes share is made once.
+	programs  map[string]*vm.Program
 	shapes    map[shapeKey]*shape
 	schemas   map[string]*agent.Schema
 	delegates map[shared[agentSpec]]*agent.Agent
@@ -54,8 +57,8 @@ type shared[T any] struct {
 func newBuilder(host Host) (*builder, error) {
 	b := &builder{
 		Reader: &strict.Reader{}, host: host, prompts: host.Prompts.WithDefaults(), used: map[string]tool.Spec{},
-		ceiling: (&Host{Ceiling: host.Ceiling}).bind(context.Background()),
-		shapes:  map[shapeKey]*shape{}, schemas: map[string]*agent.Schema{},
+		ceiling:  (&Host{Ceiling: host.Ceiling}).bind(context.Background()),
+		programs: map[string]*vm.Program{}, shapes: map[shapeKey]*shape{}, schemas: map[string]*agent.Schema{},
 		delegates: map[shared[agentSpec]]*agent.Agent{}, inner: map[shared[workflowSpec]]*innerWorkflow{},
 	}
 	var errs [3]error

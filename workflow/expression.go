@@ -10,6 +10,7 @@ import (
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
+	"github.com/expr-lang/expr/types"
 	"github.com/expr-lang/expr/vm"
 
 	"github.com/agentmesh/agentmesh/internal/strict"
@@ -24,6 +25,8 @@ type expression struct {
 	program *vm.Program // nil if it is faulty, and then nothing will run
 	gives   *shape      // nil if that is not known
 }
+
+const maxExpression = 4096
 
 // impure are the functions that read the clock or the machine's time zones. Without
 // them an expression gives the same when a run is resumed.
@@ -42,6 +45,9 @@ func (v *view) compile(e *expression, want reflect.Kind) error {
 	if strings.HasPrefix(e.source, "{{") {
 		return errors.New("this is an expression, which is written without {{ }}")
 	}
+	if len(e.source) > maxExpression {
+		return fmt.Errorf("an expression may have %d bytes", maxExpression)
+	}
 	tree, err := parser.Parse(e.source)
 	if err != nil {
 		return err
@@ -50,17 +56,32 @@ func (v *view) compile(e *expression, want reflect.Kind) error {
 	if err != nil {
 		return err
 	}
-	e.gives = refs.shapes[tree.Node]
-	// The types find faults. What runs is compiled without them, since an output may be missing.
-	typed, err := expr.Compile(e.source, expr.Env(refs.types), expr.Optimize(false))
+	// Most expressions of templates only name a value, and that has been checked.
+	if e.gives = refs.shapes[tree.Node]; e.gives == nil || refs.computed || want != reflect.Invalid {
+		if err := checkTypes(e.source, refs.types, want); err != nil {
+			return err
+		}
+	}
+	if e.program = v.b.programs[e.source]; e.program == nil {
+		e.program, err = expr.Compile(e.source) // without the types, since an output may be missing
+		v.b.programs[e.source] = e.program
+	}
+	return err
+}
+
+func checkTypes(source string, env types.Map, want reflect.Kind) error {
+	typed, err := expr.Compile(source, expr.Env(env), expr.Optimize(false))
 	if err != nil {
 		return err
 	}
 	if got := typed.Node().Type(); want != reflect.Invalid && got != nil && got.Kind() != want && got.Kind() != reflect.Interface {
-		return fmt.Errorf("it must give %s, and gives %s", kindNames[want], cmp.Or(kindNames[got.Kind()], got.String()))
+		return mustGive(want, got.Kind())
 	}
-	e.program, err = expr.Compile(e.source)
-	return err
+	return nil
+}
+
+func mustGive(want, got reflect.Kind) error {
+	return fmt.Errorf("it must give %s, and gives %s", kindNames[want], cmp.Or(kindNames[got], got.String()))
 }
 
 var kindNames = map[reflect.Kind]string{
@@ -92,7 +113,7 @@ func (e *expression) evalTo(want reflect.Kind, vars variables) (reflect.Value, e
 	value, err := e.eval(vars)
 	got := reflect.ValueOf(value)
 	if err == nil && got.Kind() != want {
-		err = e.fault("it must give %s, and gives %s", kindNames[want], cmp.Or(kindNames[got.Kind()], got.Kind().String()))
+		err = e.fault("%v", mustGive(want, got.Kind()))
 	}
 	return got, err
 }

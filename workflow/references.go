@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/builtin"
 	"github.com/expr-lang/expr/types"
 )
 
@@ -20,7 +21,9 @@ type references struct {
 	shapes map[ast.Node]*shape
 	own    map[string]bool   // declared with let
 	whole  map[ast.Node]bool // uses of outputs, previous or failures that name no node
-	err    error
+	// computed says that an index is worked out, which only a check of types can judge.
+	computed bool
+	err      error
 }
 
 type visitor func(ast.Node)
@@ -90,7 +93,8 @@ func (r *references) unknownVariable(name string) error {
 	case name == "context":
 		return errors.New("context is known only to a node with runConfig.context.properties")
 	default:
-		return fmt.Errorf("there is no variable %q%s", name, cmp.Or(r.b.Hint(name, slices.Values(known)), "; there are "+strings.Join(known, ", ")))
+		hint := r.b.Hint(name, slices.Values(slices.Concat(known, builtin.Names)))
+		return fmt.Errorf("there is no variable or function %q%s", name, cmp.Or(hint, "; the variables are "+strings.Join(known, ", ")))
 	}
 }
 
@@ -103,7 +107,7 @@ func (r *references) member(m *ast.MemberNode) error {
 		return r.node(m, m.Node.(*ast.IdentifierNode).Value, field.Value)
 	case of == nil:
 	case !named:
-		r.shapes[m] = of.items
+		r.shapes[m], r.computed = of.items, true
 	case of.kind == "string":
 		return fmt.Errorf("%v is text, and has no field %q; for fields, give it a schema", m.Node, field.Value)
 	case of.kind == "object":

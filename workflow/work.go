@@ -26,7 +26,7 @@ type job struct {
 	item  json.RawMessage // nil outside a map
 }
 
-// work returns what w says to do in the step s. It may be nil if that is faulty.
+// work returns what w says to do in the step s.
 func (b *builder) work(s *step, w *workSpec, at strict.Pos, what string) work {
 	sources := keys{
 		"agent": &w.Agent, "node": &w.Node, "tool": &w.Tool, "workflow": &w.Workflow, "text": &w.Text, "ask": &w.Ask,
@@ -37,13 +37,13 @@ func (b *builder) work(s *step, w *workSpec, at strict.Pos, what string) work {
 			delete(sources, key+"File") // having both is reported already
 		}
 	}
-	if !b.exactlyOne(at, what, sources) {
-		return nil
+	source := "agent" // if it is in doubt, so that the node's other faults are found too
+	if b.exactlyOne(at, what, sources) {
+		source = b.stated(sources)[0]
+		b.checkKeys(w, source)
 	}
-	source := b.stated(sources)[0]
-	b.checkKeys(w, source)
 	switch v := s.view; {
-	case w.Agent != nil:
+	case source == "agent" || source == "agentFile":
 		return b.agentWork(s, w)
 	case w.Workflow != nil:
 		return b.innerWorkflow(v.graph, w.Workflow, s.node.name).work(b.task(s, w))
@@ -57,7 +57,7 @@ func (b *builder) work(s *step, w *workSpec, at strict.Pos, what string) work {
 	case source == "ask":
 		return ask[string](v.template(b.Where(&w.Ask), w.Ask))
 	}
-	return nil
+	return b.task(s, w) // its workflow could not be read, and nothing will run
 }
 
 // checkKeys notes those that the source would ignore.
@@ -84,7 +84,11 @@ func (b *builder) checkKeys(w *workSpec, source string) {
 }
 
 func (b *builder) agentWork(s *step, w *workSpec) work {
-	a, describe := b.agent(s.view.graph, w.Agent, &w.RunConfig, s.node.name), b.task(s, w)
+	var a *agent.Agent
+	if w.Agent != nil {
+		a = b.agent(s.view.graph, w.Agent, &w.RunConfig, s.node.name)
+	}
+	describe := b.task(s, w)
 	expected := s.view.template(b.Where(&w.ExpectedOutput), w.ExpectedOutput)
 	base := agent.Task{Guardrails: b.guardrailsOf(w), MaxRetries: w.MaxRetries}
 	if base.Schema, _ = b.outputSchema(w); w.StructuredOutputMode == "Tool" {

@@ -39,6 +39,7 @@ func (r *Reader) decode(n *Node, to target, depth int) {
 	switch t := to.Type(); {
 	case n.kind == nullKind:
 		r.Failf(to.at.Pos, "%s has no value; give it one, or remove it", to.name)
+		put(&r.unread, to.Addr().Interface(), true)
 	case t.Kind() == reflect.Pointer:
 		r.decodePointer(n, to, depth)
 	case t == rawType || t.Kind() == reflect.Map:
@@ -62,6 +63,7 @@ func (r *Reader) mismatch(n *Node, to target, want string) {
 		hint = r.Hint(n.text, slices.Values(to.enum))
 	}
 	r.Failf(to.at.Pos, "%s must be %s, and is %s%s", to.name, want, n.describe(), hint)
+	put(&r.unread, to.Addr().Interface(), true)
 }
 
 func (r *Reader) decodePointer(n *Node, to target, depth int) {
@@ -152,7 +154,7 @@ var secretName = regexp.MustCompile(`(?i)^(api[_-]?key|secret|password|token|aut
 // advise says what to do about an unknown key.
 func (r *Reader) advise(key string, fields []field) string {
 	if secretName.MatchString(key) {
-		return "; a file holds no secrets, its host does"
+		return "; " + noSecrets
 	}
 	keys := make([]string, len(fields))
 	for i, f := range fields {

@@ -17,7 +17,7 @@ type jsonParser struct {
 }
 
 func (r *Reader) parseJSON(file string, text []byte) *Node {
-	p := jsonParser{Reader: r, decoder: json.NewDecoder(bytes.NewReader(text)), text: text, at: Pos{file, 1}}
+	p := jsonParser{Reader: r, decoder: json.NewDecoder(bytes.NewReader(text)), text: text, at: Pos{File: file, Line: 1}}
 	if invalid, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
 		r.Failf(p.reach(max(invalid.Offset-1, 0)), "it is not valid JSON: %v", invalid)
 		return nil

@@ -26,6 +26,9 @@ const (
 type Pos struct {
 	File string
 	Line int
+	// unread says that the value there could not be decoded. Whatever else is found
+	// wrong with it is only an echo of that.
+	unread bool
 }
 
 type kind uint8

@@ -1,12 +1,14 @@
 package strict
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"iter"
 	"path"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,6 +21,10 @@ import (
 
 // maxFaults also bounds the search for what typos meant, which reads every name.
 const maxFaults = 100
+
+const noSecrets = "a file holds no secrets, its host does"
+
+var serviceKey = regexp.MustCompile(`sk-or-v1-[0-9a-f]{16}`)
 
 // Fault is something wrong at a place.
 type Fault struct {
@@ -35,6 +41,7 @@ type Reader struct {
 	refused bool // it has come to a limit
 
 	origins  map[any]*Node             // by the address of what was decoded: its key, or else itself
+	unread   map[any]bool              // likewise
 	pointees map[pointee]reflect.Value // so that an alias is decoded once
 	included map[*Node]entry           // by the key that they replace
 }
@@ -46,7 +53,7 @@ type noted struct {
 
 // Failf notes a fault.
 func (r *Reader) Failf(at Pos, format string, args ...any) {
-	if len(r.faults) >= maxFaults || r.refused {
+	if len(r.faults) >= maxFaults || r.refused || at.unread {
 		return
 	}
 	err := fmt.Errorf(format, args...)
@@ -77,7 +84,11 @@ func (r *Reader) Failed() bool { return len(r.faults) > 0 }
 func (r *Reader) Refused() bool { return r.refused }
 
 // Where returns the place of the decoded value at an address.
-func (r *Reader) Where(address any) Pos { return cmp.Or(r.origins[address], &Node{}).Pos }
+func (r *Reader) Where(address any) Pos {
+	at := cmp.Or(r.origins[address], &Node{}).Pos
+	at.unread = r.unread[address]
+	return at
+}
 
 // Has reports whether a file stated the field at an address, if only wrongly.
 func (r *Reader) Has(address any) bool { return r.origins[address] != nil }
@@ -112,8 +123,11 @@ func (r *Reader) Parse(file string, data []byte) *Node {
 	}
 	text, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
 	if err != nil {
-		r.Failf(Pos{file, 1 + strings.Count(string(text), "\n")}, "it is not valid UTF-8; save the file as UTF-8")
+		r.Failf(Pos{File: file, Line: 1 + strings.Count(string(text), "\n")}, "it is not valid UTF-8; save the file as UTF-8")
 		return nil
+	}
+	if found := serviceKey.FindIndex(text); found != nil {
+		r.Failf(Pos{File: file, Line: 1 + bytes.Count(text[:found[0]], []byte("\n"))}, "this is an API key; %s", noSecrets)
 	}
 	// YAML is not quite a superset of JSON: it refuses an emoji that is written as two escapes.
 	if strings.EqualFold(path.Ext(file), ".json") || json.Valid(text) {

@@ -14,7 +14,13 @@ import (
 	"go.yaml.in/yaml/v4/plugin/loaderlimits"
 )
 
-const quoteTemplates = `put quotes around text that begins with "{{"`
+const (
+	quoteTemplates = `put quotes around text that begins with "{{"`
+	plainSpaces    = "indent with plain spaces; these are no-break spaces, as from a web page"
+)
+
+// The library reads YAML 1.2, but refuses a file that says that it is.
+var directive = regexp.MustCompile(`(?m)^%YAML 1\.2`)
 
 // yamlParser turns the library's nodes into ours, with aliases and merges resolved.
 type yamlParser struct {
@@ -24,6 +30,7 @@ type yamlParser struct {
 }
 
 func (r *Reader) parseYAML(file string, text []byte) (root *Node) {
+	text = directive.ReplaceAll(text, []byte("%YAML 1.1"))
 	loader, err := yaml.NewLoader(bytes.NewReader(text), yaml.WithPlugin(loaderlimits.New(loaderlimits.DepthValue(MaxDepth))))
 	p := yamlParser{r, file, map[*yaml.Node]*Node{}}
 	for err == nil {
@@ -44,6 +51,8 @@ func (r *Reader) parseYAML(file string, text []byte) (root *Node) {
 	case !errors.Is(err, io.EOF):
 		p.syntax(err, text)
 		return nil
+	case r.refused:
+		return nil
 	case root == nil:
 		r.Failf(Pos{File: file}, "it is empty")
 	}
@@ -56,7 +65,7 @@ var mistakes = []struct {
 	remedy string
 }{
 	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
-	{regexp.MustCompile(`^ *\x{a0}`), "indent with plain spaces; these are no-break spaces, as from a web page"},
+	{regexp.MustCompile(`^ *\x{a0}`), plainSpaces},
 	{regexp.MustCompile(`[:-] +\{\{`), quoteTemplates},
 	{regexp.MustCompile(`^[^:]*: +[^"'{\[].*: `), `put quotes around text that has ": " in it`},
 }
@@ -67,20 +76,20 @@ func (p *yamlParser) syntax(err error, text []byte) {
 		p.Failf(Pos{File: p.file}, "it is not valid YAML: %v", err)
 		return
 	}
-	message := strings.TrimSpace(failed.Message + " " + failed.ContextMsg)
+	message, remedy := strings.TrimSpace(failed.Message+" "+failed.ContextMsg), ""
 	if lines := bytes.Split(text, []byte("\n")); failed.Mark.Line > 0 && failed.Mark.Line <= len(lines) {
 		for _, m := range mistakes {
 			if m.line.Match(lines[failed.Mark.Line-1]) {
-				message += "; " + m.remedy
+				remedy = "; " + m.remedy
 				break
 			}
 		}
 	}
-	p.Failf(Pos{p.file, failed.Mark.Line}, "it is not valid YAML: %s", message)
+	p.Failf(Pos{File: p.file, Line: failed.Mark.Line}, "it is not valid YAML: %s%s", message, remedy)
 }
 
 func (p *yamlParser) value(y *yaml.Node) *Node {
-	n := &Node{Pos: Pos{p.file, y.Line}, literal: "null"}
+	n := &Node{Pos: Pos{File: p.file, Line: y.Line}, literal: "null"}
 	if y.Kind == yaml.AliasNode {
 		if p.anchored[y.Alias] == nil {
 			p.refuse(n.Pos, "the alias *%s stands inside its own anchor", y.Value)
@@ -139,6 +148,8 @@ func (p *yamlParser) mapping(n *Node, y *yaml.Node) {
 		case key.kind == objectKind && item.kind == nullKind:
 			p.Failf(key.Pos, "YAML reads this as a mapping; %s", quoteTemplates)
 			n.kind, n.text = stringKind, "?"
+		case strings.HasPrefix(key.text, "\u00a0"):
+			p.refuse(key.Pos, plainSpaces)
 		case !key.scalar():
 			p.Failf(key.Pos, "a key must be text, and this is %s", key.describe())
 		default:

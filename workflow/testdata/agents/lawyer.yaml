@@ -1,0 +1,2 @@
+role: Lawyer
+goal: Find what could be held against us.
