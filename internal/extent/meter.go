@@ -34,10 +34,7 @@ func (m *Meter) Of(req *model.Request) *Input {
 	return measure(req, &m.known)
 }
 
-// worthKeeping is the length from which reading a text costs more than keeping it.
-const worthKeeping = 64
-
-// memo holds the long texts of the last request, in the order of their measuring.
+// memo holds the texts of the last request, in the order of their measuring.
 type memo struct {
 	texts []measured
 	next  int
@@ -50,7 +47,7 @@ type measured struct {
 
 // size takes a nil m.
 func (m *memo) size(s string) int {
-	if m == nil || len(s) < worthKeeping {
+	if m == nil {
 		return size(s)
 	}
 	if m.next == len(m.texts) {

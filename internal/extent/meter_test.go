@@ -15,7 +15,7 @@ func TestMeterAgreesWithAFreshMeasureWhateverIsEdited(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		// Texts of one length differ in size, if they are not UTF-8.
 		text := func() string {
-			return strings.Repeat([]string{"ab", "é", "\xff\xff"}[random.IntN(3)], random.IntN(3)*worthKeeping/3)
+			return strings.Repeat([]string{"ab", "é", "\xff\xff"}[random.IntN(3)], random.IntN(3)*20)
 		}
 		part := func() model.Part {
 			return []model.Part{
@@ -38,7 +38,7 @@ func TestMeterAgreesWithAFreshMeasureWhateverIsEdited(t *testing.T) {
 	}
 }
 
-func TestMeterReadsALongTextOnce(t *testing.T) {
+func TestMeterReadsATextOnce(t *testing.T) {
 	// Reading a text that is not UTF-8 allocates, which makes it countable.
 	req := model.Request{Messages: []model.Message{model.User(strings.Repeat("\xff", 1000))}}
 	var meter Meter
