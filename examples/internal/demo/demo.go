@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
-	"unicode"
 
+	"github.com/agentmesh/agentmesh/internal/plain"
 	"github.com/agentmesh/agentmesh/openrouter"
 	"github.com/agentmesh/agentmesh/openrouter/openroutertest"
 )
@@ -26,11 +25,4 @@ func Config(out io.Writer, reply func(openroutertest.Request) openroutertest.Rep
 }
 
 // Clean removes from outside text the control codes that a terminal would obey.
-func Clean(text string) string {
-	return strings.Map(func(r rune) rune {
-		if r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)) {
-			return -1
-		}
-		return r
-	}, text)
-}
+func Clean(text string) string { return plain.Clean(text) }

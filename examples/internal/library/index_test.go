@@ -68,7 +68,7 @@ func TestFindReadsFilesAsPeopleSaveThem(t *testing.T) {
 func TestOpenLeavesOutWhatIsNotTheFoldersText(t *testing.T) {
 	dir := folderOf(t, map[string]string{
 		"ok.txt": "tea", ".env": "tea", ".git/config": "tea", "image": "tea\x00",
-		"huge.txt": strings.Repeat("tea ", maxFileBytes/4+1),
+		"huge.txt": strings.Repeat("tea ", maxFileMB<<20/4+1),
 	})
 	outside := folderOf(t, map[string]string{"private.txt": "tea"})
 	require.NoError(t, os.Symlink(outside, filepath.Join(dir, "folder")))
