@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/agentmesh/agentmesh/model"
 )
 
 // Model is one listing of a catalog. Only ID is required: a count of zero or
@@ -47,7 +49,7 @@ type Model struct {
 }
 
 // Modality is a kind of input or output. A service may add kinds.
-type Modality string
+type Modality = model.Modality
 
 // The known modalities. File is only read, and the last four only written.
 const (

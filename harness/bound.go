@@ -9,7 +9,9 @@ import (
 	"slices"
 
 	"github.com/agentmesh/agentmesh/catalog"
+	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/internal/extent"
+	"github.com/agentmesh/agentmesh/internal/money"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/routing"
 )
@@ -59,6 +61,9 @@ func boundOf(ctx context.Context, req *model.Request, capped [2]bool) (b bound, 
 	if err := checkOpenEnded(req); err != nil {
 		return b, err
 	}
+	if call, ok := ctx.Value(ctxkey.Call{}).(*model.Call); ok {
+		return boundOfCall(ctx, call, capped)
+	}
 	in := extent.MeterOf(ctx).Of(req)
 	models, err := listings(ctx, req)
 	if err != nil && (capped[cost] || in.HasMedia()) {
@@ -71,6 +76,23 @@ func boundOf(ctx context.Context, req *model.Request, capped [2]bool) (b bound, 
 	b.output, b.floor = outputLimits(req, models)
 	if capped[cost] {
 		err = b.price(req, in, models)
+	}
+	return b, err
+}
+
+// boundOfCall asks an operation for its bound, which has no output limit to lower.
+func boundOfCall(ctx context.Context, call *model.Call, capped [2]bool) (b bound, err error) {
+	if call.Bound == nil {
+		return b, fmt.Errorf("this client for %s states no bound", call.Operation)
+	}
+	most, err := call.Bound(ctx, model.Caps{Cost: capped[cost], Tokens: capped[tokens]})
+	b.fixed[cost], b.fixed[tokens] = money.Pico(most.Cost), int64(most.Tokens)
+	switch {
+	case err != nil:
+	case capped[cost] && !most.Cost.IsSet():
+		err = fmt.Errorf("this client for %s states no bound in dollars", call.Operation)
+	case min(b.fixed[cost], b.fixed[tokens]) < 0 || max(b.fixed[cost], b.fixed[tokens]) > math.MaxInt64/2:
+		err = errors.New("its bound is negative, or runs into millions of dollars")
 	}
 	return b, err
 }

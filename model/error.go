@@ -19,6 +19,7 @@ func (k ErrorKind) Error() string { return string(k) }
 // The kinds of failure.
 const (
 	ErrInvalidRequest ErrorKind = "invalid request"
+	ErrUnsupported    ErrorKind = "not supported"
 	ErrContextLength  ErrorKind = "context length exceeded"
 	ErrAuthentication ErrorKind = "authentication failed"
 	ErrPayment        ErrorKind = "out of credit"

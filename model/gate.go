@@ -55,6 +55,7 @@ func admit(ctx context.Context, req *Request) (Attempt, error) {
 // journal is the record of a durable run.
 type journal interface {
 	Replay(ctx context.Context, req *Request, call func(context.Context) (Response, error)) (Response, bool, error)
+	ReplayCall(ctx context.Context, operation string, req, result any, call func(context.Context) error) (bool, error)
 	Intend(ctx context.Context, req *Request, admitted Attempt) (Attempt, error)
 }
 

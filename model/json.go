@@ -6,8 +6,8 @@ import (
 	"fmt"
 )
 
-// partList is a JSON array in which each part is an object with a "type".
-type partList []Part
+// Parts is content in order. In JSON each part is an object with a "type".
+type Parts []Part
 
 var partDecoders = map[string]func([]byte) (Part, error){
 	Text{}.partType():       decodePart[Text],
@@ -28,7 +28,8 @@ func decodePart[P Part](data []byte) (Part, error) {
 	return part, err
 }
 
-func (parts partList) MarshalJSON() ([]byte, error) {
+// MarshalJSON writes each part with its type.
+func (parts Parts) MarshalJSON() ([]byte, error) {
 	out := []byte{'['}
 	for i, part := range parts {
 		if part == nil {
@@ -50,11 +51,13 @@ func (parts partList) MarshalJSON() ([]byte, error) {
 	return append(out, ']'), nil
 }
 
-func (parts *partList) UnmarshalJSON(data []byte) error {
+// UnmarshalJSON reads what MarshalJSON writes.
+func (parts *Parts) UnmarshalJSON(data []byte) error {
 	var items []json.RawMessage
 	if err := json.Unmarshal(data, &items); err != nil {
 		return err
 	}
+	*parts = nil
 	for i, item := range items {
 		var head struct {
 			Type string `json:"type"`
@@ -79,7 +82,7 @@ func (parts *partList) UnmarshalJSON(data []byte) error {
 // result before decoding it, which keeps the depth of a message fixed.
 type mediaList []Part
 
-func (media mediaList) MarshalJSON() ([]byte, error) { return partList(media).MarshalJSON() }
+func (media mediaList) MarshalJSON() ([]byte, error) { return Parts(media).MarshalJSON() }
 
 func (media *mediaList) UnmarshalJSON(data []byte) error {
 	var heads []struct {
@@ -93,12 +96,12 @@ func (media *mediaList) UnmarshalJSON(data []byte) error {
 			return errors.New("a tool result holds another tool result")
 		}
 	}
-	return (*partList)(media).UnmarshalJSON(data)
+	return (*Parts)(media).UnmarshalJSON(data)
 }
 
 type messageJSON struct {
-	Role  Role     `json:"role"`
-	Parts partList `json:"parts"`
+	Role  Role  `json:"role"`
+	Parts Parts `json:"parts"`
 	// Content is read only to refuse it.
 	Content json.RawMessage `json:"content,omitempty"`
 }

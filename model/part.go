@@ -22,14 +22,6 @@ type Reasoning struct {
 	Details string `json:"details,omitempty"`
 }
 
-// Media is content that is not text: bytes with their MIME type, or a URL.
-// The URL is passed to the service, and never fetched by this library.
-type Media struct {
-	MIME string `json:"mime,omitempty"`
-	Data []byte `json:"data,omitempty"`
-	URL  string `json:"url,omitempty"`
-}
-
 // Image is a picture.
 type Image struct {
 	Media

@@ -96,6 +96,8 @@ type Event struct {
 
 // Exchange is the detail of a [ModelCalled] event.
 type Exchange struct {
+	// Operation is "chat", or that of a model.Call.
+	Operation string
 	// Requested is the model that was asked for.
 	Requested string
 	model.Outcome

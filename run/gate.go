@@ -5,13 +5,14 @@ import (
 	"context"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/model"
 )
 
 // gate is a scope in its role as [model.Gate].
 type gate struct{ scope *Scope }
 
-func (g gate) Admit(_ context.Context, req *model.Request) (model.Attempt, error) {
+func (g gate) Admit(ctx context.Context, req *model.Request) (model.Attempt, error) {
 	if sig := g.scope.Signal(); sig != nil {
 		g.scope.enter(func(l *ledger) { l.tried = true })
 		return nil, sig
@@ -19,6 +20,7 @@ func (g gate) Admit(_ context.Context, req *model.Request) (model.Attempt, error
 	a := &attempt{scope: g.scope, asked: req.Model}
 	if g.scope.Watched() {
 		a.began = time.Now()
+		a.call, _ = ctx.Value(ctxkey.Call{}).(*model.Call)
 	}
 	return a, nil
 }
@@ -27,6 +29,7 @@ type attempt struct {
 	scope *Scope
 	asked string
 	began time.Time
+	call  *model.Call // nil for a chat
 }
 
 func (*attempt) Pause()  {}
@@ -39,10 +42,11 @@ func (a *attempt) Settle(resp *model.Response, err error) error {
 		l.tried, l.answered = true, l.answered || err == nil
 	})
 	if a.scope.Watched() && resp.Usage.ModelCalls > 0 {
-		a.scope.Emit(Event{
-			Kind: ModelCalled, Name: line.Model, GenerationID: resp.ID, Usage: resp.Usage, Err: err,
-			Exchange: &Exchange{a.asked, resp.Outcome, a.began},
-		})
+		exchange := &Exchange{Operation: "chat", Requested: a.asked, Outcome: resp.Outcome, Began: a.began}
+		if a.call != nil {
+			exchange.Operation = a.call.Operation
+		}
+		a.scope.Emit(Event{Kind: ModelCalled, Name: line.Model, GenerationID: resp.ID, Usage: resp.Usage, Err: err, Exchange: exchange})
 	}
 	return err
 }

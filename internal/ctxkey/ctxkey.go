@@ -17,6 +17,9 @@ type Guard struct{}
 // Journal finds the innermost slot of a durable run's journal.
 type Journal struct{}
 
+// Call finds the *model.Call that is being admitted, if that is no chat.
+type Call struct{}
+
 // Idempotency finds the [Keyed] of the innermost tool call that has one.
 type Idempotency struct{}
 

@@ -15,6 +15,7 @@ import (
 	"time"
 	"unsafe"
 
+	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/routing"
 )
 
@@ -81,7 +82,7 @@ func address(v reflect.Value) unsafe.Pointer { return unsafe.Pointer(v.UnsafeAdd
 var immutable = []reflect.Type{
 	reflect.TypeFor[error](), reflect.TypeFor[time.Time](), reflect.TypeFor[*time.Location](),
 	reflect.TypeFor[*regexp.Regexp](), reflect.TypeFor[*url.Userinfo](), reflect.TypeFor[netip.Addr](),
-	reflect.TypeFor[routing.Preferences](),
+	reflect.TypeFor[routing.Preferences](), reflect.TypeFor[*model.Opener](),
 }
 
 var shapes sync.Map // reflect.Type to *shape

@@ -54,12 +54,16 @@ type Entry struct {
 }
 
 // Decode reads an entry's data. Its error is a signal.
-func Decode[T any](e *Entry) (T, error) {
-	var data T
-	if err := json.Unmarshal(e.Data, &data); err != nil {
-		return data, &run.SuspendedError{Err: &run.IncompatibleError{Changes: []string{"the record at " + e.Slot.Key() + " cannot be read: " + err.Error()}}}
+func Decode[T any](e *Entry) (data T, err error) {
+	err = decodeInto(e, &data)
+	return data, err
+}
+
+func decodeInto(e *Entry, data any) error {
+	if err := json.Unmarshal(e.Data, data); err != nil {
+		return &run.SuspendedError{Err: &run.IncompatibleError{Changes: []string{"the record at " + e.Slot.Key() + " cannot be read: " + err.Error()}}}
 	}
-	return data, nil
+	return nil
 }
 
 // End is the data of [KindEnd].

@@ -41,31 +41,46 @@ func (c *Conversation) Identify(ctx context.Context, req *model.Request, tools [
 	return context.WithValue(ctx, digestKey{}, digested{req, c.Digest(logical)})
 }
 
-// complete answers a model call from the journal, or else makes and records it.
-func (s *Slot) complete(ctx context.Context, request Digest, call func(context.Context) (model.Response, error)) (resp model.Response, replayed bool, err error) {
-	if s, err = s.Call(ctx, "model", request); err != nil {
-		return resp, false, err
+// once answers a paid call from the journal, or else makes and records it. call fills
+// in the value that result points at.
+func (s *Slot) once(ctx context.Context, what string, request Digest, result any, call func(context.Context) error) (replayed bool, err error) {
+	if s, err = s.Call(ctx, what, request); err != nil {
+		return false, err
 	}
-	s.isModel = true
+	s.isModel = what == chatCall
 	if recorded, err := s.Result(ctx); err != nil {
-		return resp, false, err
+		return false, err
 	} else if recorded != nil {
-		resp, err = Value[model.Response](s, recorded)
-		return resp, true, cmp.Or(err, recorded.Err.Err())
+		return true, cmp.Or(decodeInto(&Entry{Entry: run.Entry{Data: recorded.Value}, Slot: s}, result), recorded.Err.Err())
 	}
 	if err := Proceed(ctx); err != nil {
-		return resp, false, err
+		return false, err
 	}
-	resp, err = call(s.Within(ctx))
+	err = call(s.Within(ctx))
 	if !Final(ctx, err) {
 		s.Yield()
-		return resp, false, err
+		return false, err
 	}
-	value, unfit := json.Marshal(resp)
+	value, unfit := json.Marshal(result)
 	if unfit != nil {
-		return resp, false, cmp.Or(err, unfit)
+		return false, cmp.Or(err, unfit)
 	}
-	return resp, false, cmp.Or(s.Commit(KindResult, Outcome{Value: value, Err: ErrorOf(err)}), err)
+	return false, cmp.Or(s.Commit(KindResult, Outcome{Value: value, Err: ErrorOf(err)}), err)
+}
+
+const chatCall = "model"
+
+func (s *Slot) complete(ctx context.Context, request Digest, call func(context.Context) (model.Response, error)) (resp model.Response, replayed bool, err error) {
+	replayed, err = s.once(ctx, chatCall, request, &resp, func(ctx context.Context) (err error) {
+		resp, err = call(ctx)
+		return err
+	})
+	return resp, replayed, err
+}
+
+// ReplayCall is the slot in its role for [model.ReplayCall].
+func (s *Slot) ReplayCall(ctx context.Context, operation string, req, result any, call func(context.Context) error) (bool, error) {
+	return s.once(ctx, "call "+operation, DigestOf(req), result, call)
 }
 
 // Replay is the slot in its role for [model.Replay].

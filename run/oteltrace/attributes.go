@@ -55,9 +55,10 @@ func usageAttributes(u model.Usage) []attribute.KeyValue {
 }
 
 func modelAttributes(e *run.Event) []attribute.KeyValue {
-	attrs := []attribute.KeyValue{semconv.GenAIOperationNameChat, semconv.GenAIResponseModel(e.Name)}
+	attrs := []attribute.KeyValue{semconv.GenAIResponseModel(e.Name)}
 	if x := e.Exchange; x != nil {
-		attrs = append(attrs, semconv.GenAIRequestModel(x.Requested), semconv.GenAIProviderNameKey.String(cmp.Or(strings.ToLower(x.Provider), "unknown")))
+		attrs = append(attrs, semconv.GenAIOperationNameKey.String(x.Operation), semconv.GenAIRequestModel(x.Requested),
+			semconv.GenAIProviderNameKey.String(cmp.Or(strings.ToLower(x.Provider), "unknown")))
 	}
 	if e.Agent != "" {
 		attrs = append(attrs, semconv.GenAIAgentName(e.Agent))

@@ -108,7 +108,7 @@ func (r *reporter) toolNotRun(ctx context.Context, e *run.Event) {
 func (r *reporter) modelCall(ctx context.Context, e *run.Event) {
 	x := e.Exchange
 	r.meters.modelCall(ctx, e)
-	_, span := r.tracer.Start(ctx, "chat "+x.Requested, trace.WithSpanKind(trace.SpanKindClient), trace.WithTimestamp(x.Began),
+	_, span := r.tracer.Start(ctx, x.Operation+" "+x.Requested, trace.WithSpanKind(trace.SpanKindClient), trace.WithTimestamp(x.Began),
 		trace.WithAttributes(modelAttributes(e)...))
 	if span.IsRecording() {
 		span.SetAttributes(runID.String(e.RunID), path.String(e.Path), semconv.GenAIResponseID(x.ID),
