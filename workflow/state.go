@@ -12,11 +12,11 @@ type State struct {
 	// Outputs has what each node gave, by its name: text, or the JSON of a structured
 	// answer or of a map's list. A node that failed has none, unless a recovery node
 	// gave one in its place.
-	Outputs map[string]string `json:"outputs,omitempty"`
+	Outputs map[string]string `json:"outputs,omitzero"`
 	// Omitted has the nodes that a condition left out.
-	Omitted map[string]bool `json:"omitted,omitempty"`
+	Omitted map[string]bool `json:"omitted,omitzero"`
 	// Loops has the loops that are past their first pass, by the node that closes each.
-	Loops map[string]Loop `json:"loops,omitempty"`
+	Loops map[string]Loop `json:"loops,omitzero"`
 }
 
 // Loop is a loop that is under way.
