@@ -15,7 +15,7 @@ import (
 
 const (
 	defaultModel  = "openai/gpt-5-mini"
-	offlineNotice = "Offline: a local stand-in answers. No model is asked, and answers and costs are not real."
+	offlineNotice = "Offline: a local stand-in answers, so answers and costs are not real."
 )
 
 var errNoKey = failf(exitSetup, "OPENROUTER_API_KEY is not set; set it, or begin a run with --offline to try the local stand-in")
@@ -52,15 +52,15 @@ func openHost(r *recipe, maxCost model.USD, offlineDelay time.Duration) (_ *host
 	}
 	cfg, noKey := serviceConfig()
 	if r.Offline {
-		h.standIn = standin.Start(offlineDelay)
-		cfg, err = h.standIn.Config(), h.standIn.Study([]byte(r.Workflow))
+		if h.standIn, err = standin.Start([]byte(r.Workflow), offlineDelay); err != nil {
+			return nil, err
+		}
+		cfg = h.standIn.Config()
 	} else if noKey != nil {
 		return h, nil //nolint:nilerr // not every workflow needs a model
 	}
-	if cfg.DefaultModel = r.Model; err == nil {
-		h.client, err = newClient(cfg)
-	}
-	if err != nil {
+	cfg.DefaultModel = r.Model
+	if h.client, err = newClient(cfg); err != nil {
 		h.close()
 		return nil, err
 	}

@@ -93,8 +93,8 @@ func below(outer, inner string) bool {
 // realPath follows the links of a path that exists.
 func realPath(path string) string {
 	path, _ = filepath.Abs(path)
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
 	}
 	return path
 }

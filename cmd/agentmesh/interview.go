@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/agentmesh/agentmesh/harness"
@@ -44,7 +45,14 @@ func (s *session) askAbout(ctx context.Context, p harness.Pause) (harness.Decisi
 		if err != nil || word == "failed" {
 			return harness.Decision{}, err
 		}
-		return assent(p, new("A person has confirmed that the call took effect."), word == "again")
+		if word == "again" {
+			return assent(p, nil, true)
+		}
+		result, err := s.ask(ctx, "Its result: ")
+		if err != nil {
+			return harness.Decision{}, errLater
+		}
+		return assent(p, &result, false)
 	}
 	word, err := s.choose(ctx, "Approve? [y]es, [n]o, [l]ater: ", "yes", "no")
 	if err != nil || word == "no" {
@@ -58,13 +66,14 @@ func (s *session) askAbout(ctx context.Context, p harness.Pause) (harness.Decisi
 func (s *session) choose(ctx context.Context, prompt string, words ...string) (string, error) {
 	for {
 		reply, err := s.ask(ctx, prompt)
-		if reply = strings.ToLower(reply); err != nil || reply != "" && strings.HasPrefix("later", reply) {
+		if err != nil {
 			return "", errLater
 		}
-		for _, word := range words {
-			if reply != "" && strings.HasPrefix(word, reply) {
-				return word, nil
-			}
+		typed := func(word string) bool { return reply != "" && strings.HasPrefix(word, strings.ToLower(reply)) }
+		if i := slices.IndexFunc(words, typed); i >= 0 {
+			return words[i], nil
+		} else if typed("later") {
+			return "", errLater
 		}
 	}
 }

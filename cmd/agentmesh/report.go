@@ -169,7 +169,9 @@ func resultText(w *workflow.Workflow, state workflow.State, indent bool) string 
 }
 
 func (s *session) summarize(r *report) {
-	noteSome(s.console, r.Failures, func(f failure) string { return plain.Line(f.String()) })
+	// The failure that ended the run is in its error.
+	others := slices.DeleteFunc(slices.Clone(r.Failures), func(f failure) bool { return strings.Contains(r.Error, fmt.Sprintf("%q: %s", f.Node, f.Error)) })
+	noteSome(s.console, others, func(f failure) string { return plain.Line(f.String()) })
 	noteSome(s.console, r.Denials, func(d run.Denial) string { return plain.Line(fmt.Sprintf("%s was denied: %s", d.Path, d.Reason)) })
 	spent, resume := r.Usage.String(), s.place.command("resume", shortID(s.id))
 	if r.Offline {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"time"
@@ -56,7 +57,7 @@ func (s *session) register(cmd *cobra.Command) {
 func (s *session) drive(ctx context.Context, events iter.Seq2[run.Event, error]) error {
 	for {
 		res, err := s.watch(ctx, events)
-		if !s.announced { // it never began
+		if !s.announced || err != nil && s.neverStored(ctx) {
 			return err
 		}
 		var pauses []harness.Pause
@@ -75,6 +76,11 @@ func (s *session) drive(ctx context.Context, events iter.Seq2[run.Event, error])
 		}
 		return s.finish(ctx, res, pauses, err)
 	}
+}
+
+func (s *session) neverStored(ctx context.Context) bool {
+	_, err := s.store.Run(context.WithoutCancel(ctx), s.id)
+	return errors.Is(err, run.ErrNotFound)
 }
 
 func (s *session) watch(ctx context.Context, events iter.Seq2[run.Event, error]) (res result, err error) {
@@ -102,22 +108,24 @@ func (s *session) announce() {
 		s.notef(offlineNotice)
 	}
 	if !s.quiet {
-		s.notef("Run %s of %s", shortID(s.id), plain.Line(s.workflow.Name()))
+		granted := s.recipe.Grants
+		granted.Read = nil
+		s.notef("%s", plain.Line(fmt.Sprintf("Run %s of %s %v", shortID(s.id), s.workflow.Name(), granted)))
 	}
 }
 
 func (s *session) newDisplay(ctx context.Context) progress.Display {
 	board := progress.NewBoard(s.workflow.Name(), s.workflow.Nodes(), s.spent)
 	board.Stopping = func() bool { return ctx.Err() != nil }
-	switch {
-	case s.quiet:
+	if s.quiet {
 		return progress.Lines(io.Discard, board)
-	case s.screen == nil:
-		return progress.Lines(s.err, board)
 	}
 	before, _ := stateSoFar(ctx, s.pipeline, s.id) // a new run has none
 	for node := range before.Outputs {
 		board.Finished(node)
+	}
+	if s.screen == nil {
+		return progress.Lines(s.err, board)
 	}
 	return progress.Live(*s.screen, board)
 }

@@ -3,6 +3,7 @@
 package progress
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -26,7 +27,7 @@ const (
 )
 
 func (s state) String() string {
-	return [...]string{"started", "failed", "paused", "stopped", "done", "skipped", "waiting"}[s]
+	return [...]string{"running", "failed", "paused", "stopped", "done", "skipped", "waiting"}[s]
 }
 
 // row is a node of the outermost workflow, with all that goes on within it.
@@ -37,6 +38,8 @@ type row struct {
 	items, count int // of a map
 	usage        model.Usage
 	began, ended time.Time
+	// replayed says that the node had ended before the run was resumed.
+	replayed bool
 }
 
 // Board is the state of a run, as its events tell it.
@@ -61,14 +64,13 @@ func NewBoard(name string, nodes []string, spent model.Usage) *Board {
 // Finished marks a node as having ended before the run was resumed.
 func (b *Board) Finished(node string) {
 	if r := b.named[node]; r != nil {
-		r.state, r.detail = done, "earlier"
+		r.state, r.detail, r.replayed = done, "finished earlier", true
 	}
 }
 
-func (b *Board) add(name string) *row {
+func (b *Board) add(name string) {
 	r := &row{name: name, state: waiting}
 	b.rows, b.named[name] = append(b.rows, r), r
-	return r
 }
 
 // find returns the row of an event, or nil, and the event's path below that.
@@ -77,16 +79,11 @@ func (b *Board) find(e *run.Event) (_ *row, below string) {
 	if !within {
 		return nil, ""
 	}
-	// A name may have slashes of its own.
-	for end := len(path); end > 0; end = strings.LastIndexByte(path[:end], '/') {
-		if r := b.named[path[:end]]; r != nil {
-			return r, strings.TrimPrefix(path[end:], "/")
-		}
+	name, below, _ := strings.Cut(path, "/")
+	if b.named[name] == nil && e.Kind == run.NodeStarted && !isPlumbing(name) { // a recovery node
+		b.add(name)
 	}
-	if e.Kind == run.NodeStarted && !isPlumbing(path) { // a recovery node
-		return b.add(path), ""
-	}
-	return nil, ""
+	return b.named[name], below
 }
 
 // isPlumbing reports whether a vertex is one of those that close a loop.
@@ -120,8 +117,14 @@ func (b *Board) apply(e *run.Event, now time.Time) (news string) {
 func (r *row) move(e *run.Event, now time.Time, stopping bool) (news string) {
 	r.ended = now
 	switch {
+	case r.replayed && e.Kind == run.NodeStarted:
+		return ""
+	case r.replayed && e.Kind == run.NodeFinished && e.Err == nil:
+		r.replayed = false
+		return r.detail
 	case e.Kind == run.NodeStarted:
 		*r = row{name: r.name, state: running, usage: r.usage, began: now}
+		return "started"
 	case e.Kind == run.NodeSkipped && e.Err == nil:
 		r.state, r.detail = skipped, "left out by a condition"
 	case e.Kind == run.NodeSkipped:
@@ -134,7 +137,7 @@ func (r *row) move(e *run.Event, now time.Time, stopping bool) (news string) {
 		}
 	case errors.Is(e.Err, run.ErrPaused):
 		r.state, r.detail = paused, "waits for a person"
-	case stopping || errors.Is(e.Err, run.ErrSuspended):
+	case stopping || errors.Is(e.Err, run.ErrSuspended) || errors.Is(e.Err, context.Canceled):
 		r.state, r.detail = stopped, ""
 	default:
 		r.state, r.detail = failed, e.Err.Error()

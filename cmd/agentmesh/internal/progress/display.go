@@ -94,7 +94,7 @@ const (
 // draw writes over the last frame. Between frames the cursor rests at their top, which is
 // the one place that stays known when a resize wraps the lines anew.
 func (l *live) draw(last bool) {
-	v := view{color: l.Color, began: l.began}
+	v := view{color: l.Color, last: last, began: l.began}
 	v.width, v.height = l.Size()
 	l.mu.Lock()
 	v.now = time.Now()

@@ -35,7 +35,7 @@ func tint(c ansi.BasicColor) lipgloss.Style { return lipgloss.NewStyle().Foregro
 // view is the room that a frame has, and the moment that it shows.
 type view struct {
 	width, height int
-	color         bool
+	color, last   bool
 	began, now    time.Time
 }
 
@@ -77,7 +77,7 @@ func (b *Board) heading(v view) string {
 		}
 	}
 	facts := fmt.Sprintf("  %d/%d  %s  %s", ended, len(b.rows), cost(b.usage), elapsed(v.now.Sub(v.began)))
-	if b.Stopping != nil && b.Stopping() {
+	if !v.last && b.Stopping != nil && b.Stopping() {
 		facts += "  stopping"
 	}
 	return v.paint(bold, ansi.Truncate(plain.Line(b.name), max(4, v.width-len(facts)), "…")) + facts
@@ -117,7 +117,7 @@ func (r *row) line(v view, nameWidth int) string {
 	if !r.began.IsZero() {
 		took = elapsed(until.Sub(r.began))
 	}
-	if r.usage.ModelCalls > 0 {
+	if r.usage.ModelCalls > r.usage.UnpricedCalls {
 		spent = cost(r.usage)
 	}
 	name, detail := ansi.Truncate(plain.Line(r.name), nameWidth, "…"), plain.Line(fmt.Sprintf("%.500s", r.detail))

@@ -9,19 +9,16 @@ import (
 
 // needs is what a workflow wants of its models that their requests do not say.
 type needs struct {
-	authors []string
+	authors map[string]bool
 	texts   map[string]textRules // by the name of the node
 }
 
-// Study prepares the stand-in for an exported workflow. Call it before the run.
-func (s *StandIn) Study(export []byte) error {
+func needsOf(export []byte) (*needs, error) {
 	var file any
-	if err := yaml.Unmarshal(export, &file); err != nil {
-		return err
-	}
-	s.needs.texts = map[string]textRules{}
-	s.needs.collect("", file)
-	return nil
+	err := yaml.Unmarshal(export, &file)
+	n := &needs{authors: map[string]bool{"stand-in": true}, texts: map[string]textRules{}}
+	n.collect("", file)
+	return n, err
 }
 
 func (n *needs) collect(name string, value any) {
@@ -30,7 +27,9 @@ func (n *needs) collect(name string, value any) {
 	}
 	fields := as[object](value)
 	for _, author := range as[[]any](as[object](fields["cheapest"])["authors"]) {
-		n.authors = append(n.authors, as[string](author))
+		if author := as[string](author); !strings.Contains(author, "/") {
+			n.authors[author] = true
+		}
 	}
 	for _, guardrail := range as[[]any](fields["guardrails"]) {
 		rules := n.texts[name]

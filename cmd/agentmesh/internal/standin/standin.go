@@ -43,17 +43,27 @@ type StandIn struct {
 	server    *openroutertest.Server
 	transport http.Transport
 	delay     time.Duration
-	needs     needs
+	needs     *needs
 
 	mu    sync.Mutex
 	asked map[string]int // by path
 }
 
-// Start starts a stand-in that takes delay over each answer.
-func Start(delay time.Duration) *StandIn {
-	s := &StandIn{server: openroutertest.NewServer(openroutertest.WithModels(paid, free)), delay: delay, asked: map[string]int{}}
+// Start starts a stand-in for an exported workflow. It takes delay over each answer.
+func Start(export []byte, delay time.Duration) (*StandIn, error) {
+	needs, err := needsOf(export)
+	if err != nil {
+		return nil, err
+	}
+	// An agent that takes the cheapest model must find one, whatever it asks for.
+	models := []openroutertest.Model{paid, free}
+	for author := range needs.authors {
+		least := model.MustUSD("0.000001")
+		models = append(models, openroutertest.Model{ID: author + "/cheapest", PromptPrice: least, CompletionPrice: least, ContextLength: contextLength})
+	}
+	s := &StandIn{server: openroutertest.NewServer(openroutertest.WithModels(models...)), delay: delay, needs: needs, asked: map[string]int{}}
 	s.server.Handle(s.reply)
-	return s
+	return s, nil
 }
 
 // Close stops the stand-in.
@@ -65,7 +75,7 @@ func (s *StandIn) Close() {
 // Config points a client at the stand-in.
 func (s *StandIn) Config() openrouter.Config {
 	cfg := s.server.Config()
-	cfg.Transport, cfg.Prices = anyModel{&s.transport}, prices{&s.needs}
+	cfg.Transport, cfg.Prices = anyModel{&s.transport}, prices{}
 	return cfg
 }
 
@@ -142,26 +152,15 @@ func below(ceiling json.Number, price model.USD) bool {
 	return err == nil && limit.Cmp(price) < 0
 }
 
-// prices is a catalog that has every model that it is asked for.
-type prices struct{ needs *needs }
+// prices tells a budget that every model costs what the paid one does.
+type prices struct{}
+
+func (prices) List(context.Context) ([]catalog.Model, error) { return nil, nil }
 
 func (prices) Get(_ context.Context, id string) (catalog.Model, error) {
-	return listing(id, "0.25e-6", "2e-6"), nil
-}
-
-// List is for agents that take the cheapest model, and meets whatever they ask of it.
-func (p prices) List(context.Context) ([]catalog.Model, error) {
-	models := []catalog.Model{listing("stand-in/cheapest", "1e-12", "1e-12")}
-	for _, author := range p.needs.authors {
-		models = append(models, listing(author+"/stand-in", "1e-12", "1e-12"))
-	}
-	return models, nil
-}
-
-func listing(id, prompt, completion string) catalog.Model {
+	perToken := func(perMillion model.USD) catalog.Price { return catalog.MustPrice(perMillion.String() + "e-6") }
 	return catalog.Model{
 		ID: id, ContextLength: contextLength, MaxOutputTokens: contextLength,
-		Pricing:    catalog.Pricing{Prompt: catalog.MustPrice(prompt), Completion: catalog.MustPrice(completion)},
-		Parameters: []string{"tools", "tool_choice", "reasoning", "response_format", "structured_outputs"},
-	}
+		Pricing: catalog.Pricing{Prompt: perToken(paid.PromptPrice), Completion: perToken(paid.CompletionPrice)},
+	}, nil
 }

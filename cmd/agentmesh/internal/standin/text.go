@@ -19,10 +19,10 @@ type textRules struct {
 func (r *textRules) add(fields object) {
 	for key, value := range fields {
 		n, _ := number(value)
-		switch strings.ToLower(strings.ReplaceAll(key, "_", "")) {
-		case "minlength":
+		switch key {
+		case "minLength":
 			r.least = max(r.least, int(min(n, longest)))
-		case "maxlength":
+		case "maxLength":
 			r.most = int(min(n, longest))
 		case "pattern":
 			r.patterns = append(r.patterns, as[string](value))
