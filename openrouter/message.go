@@ -178,21 +178,19 @@ func (c *conversation) encodePart(part model.Part) (w wirePart, err error) {
 		w = wirePart{Type: "text", Text: p.Text, Cache: encodeCache(p.Cache)}
 	case model.Image:
 		w = wirePart{Type: "image_url", Image: &wireURL{Detail: p.Detail}}
-		w.Image.URL, err = c.mediaURL(p.Media)
+		w.Image.URL, err = c.attached.url(p.Media)
 	case model.Video:
 		w = wirePart{Type: "video_url", Video: &wireURL{}}
-		w.Video.URL, err = c.mediaURL(p.Media)
+		w.Video.URL, err = c.attached.url(p.Media)
 	case model.File:
 		w = wirePart{Type: "file", File: &wireFile{Name: p.Name, ID: p.ID}}
 		if p.ID == "" {
 			w.File.Name = cmp.Or(p.Name, "file")
-			w.File.Data, err = c.mediaURL(p.Media)
+			w.File.Data, err = c.attached.url(p.Media)
 		}
 	case model.Audio:
-		w = wirePart{Type: "input_audio", Audio: &wireAudio{c.attached.standIn(p.Data), audioFormat(p.MIME)}}
-		if len(p.Data) == 0 || p.MIME == "" {
-			err = errors.New("it needs Data and MIME: the service takes no audio by URL")
-		}
+		w = wirePart{Type: "input_audio", Audio: &wireAudio{Format: audioFormat(p.MIME)}}
+		w.Audio.Data, err = c.attached.base64(p.Media)
 	default:
 		err = errors.New("it does not belong in this message")
 	}
@@ -200,18 +198,6 @@ func (c *conversation) encodePart(part model.Part) (w wirePart, err error) {
 		return w, fmt.Errorf("a part of type %T: %w", part, err)
 	}
 	return w, nil
-}
-
-func (c *conversation) mediaURL(m model.Media) (string, error) {
-	switch {
-	case (m.URL == "") == (len(m.Data) == 0):
-		return "", errors.New("it needs either Data or URL")
-	case m.URL != "":
-		return m.URL, nil
-	case m.MIME == "":
-		return "", errors.New(`its Data needs a MIME type, such as "image/png"`)
-	}
-	return "data:" + bareType(m.MIME) + ";base64," + c.attached.standIn(m.Data), nil
 }
 
 // bareType drops a MIME type's parameters, such as its charset.

@@ -79,18 +79,18 @@ func roundTrip(tb testing.TB, messages []model.Message) (back []model.Message) {
 
 func TestFaultyMessagesAreRefusedUnsent(t *testing.T) {
 	for want, message := range map[string]model.Message{
-		`message 1: the role "boss"`: {Role: "boss"},
-		"takes only text":            {Role: model.RoleSystem, Parts: []model.Part{model.Image{Media: media("image/png")}}},
-		"only model.ToolResult":      {Role: model.RoleTool, Parts: []model.Part{model.Text{Text: "x"}}},
-		"does not belong":            model.User("x", model.ToolCall{}),
-		"<nil>":                      model.User("x", nil),
-		"either Data or URL":         model.User("x", model.Video{}),
-		"needs a MIME type":          model.User("x", model.File{Media: media("")}),
-		"no audio by URL":            model.User("x", model.Audio{Media: model.Media{URL: "https://example.com/x"}}),
-		"model.Image":                model.Assistant("x", model.Image{}),
-		"model.File":                 model.ToolMessage(model.ToolResult{Media: []model.Part{model.File{}}}),
-		"Reasoning.Details":          model.Assistant("x", model.Reasoning{Details: "{"}),
-		"as JSON":                    model.Assistant("x", model.ParsedFile{Content: "{"}),
+		`message 1: the role "boss"`:          {Role: "boss"},
+		"takes only text":                     {Role: model.RoleSystem, Parts: []model.Part{model.Image{Media: media("image/png")}}},
+		"only model.ToolResult":               {Role: model.RoleTool, Parts: []model.Part{model.Text{Text: "x"}}},
+		"does not belong":                     model.User("x", model.ToolCall{}),
+		"<nil>":                               model.User("x", nil),
+		"exactly one of Data, URL and Opener": model.User("x", model.Video{}),
+		"needs its MIME type":                 model.User("x", model.File{Media: media("")}),
+		"only as Data or from an Opener":      model.User("x", model.Audio{Media: model.Media{URL: "https://example.com/x"}}),
+		"model.Image":                         model.Assistant("x", model.Image{}),
+		"model.File":                          model.ToolMessage(model.ToolResult{Media: []model.Part{model.File{}}}),
+		"Reasoning.Details":                   model.Assistant("x", model.Reasoning{Details: "{"}),
+		"as JSON":                             model.Assistant("x", model.ParsedFile{Content: "{"}),
 	} {
 		t.Run(want, func(t *testing.T) {
 			requireRefused(t, model.Request{Messages: []model.Message{model.User("Hi"), message}}, want)

@@ -102,7 +102,7 @@ func encodeRequest(ctx context.Context, req *model.Request, stream bool) (body, 
 	}
 	t, keep := borrowTranscript(ctx)
 	defer keep.Swap(t)
-	pieces, err := t.encode(make(body, 1, 3+len(t.full)), req.Messages) // the first is for the head
+	pieces, err := t.encode(ctx, make(body, 1, 3+len(t.full)), req.Messages) // the first is for the head
 	if err != nil {
 		return nil, err
 	}

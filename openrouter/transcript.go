@@ -43,12 +43,12 @@ func borrowTranscript(ctx context.Context) (*transcript, *ctxkey.Keep) {
 
 // encode appends the messages to out, as the elements of a JSON array. Those bytes never
 // change, since a buffer is only added to or replaced.
-func (t *transcript) encode(out body, messages []model.Message) (body, error) {
+func (t *transcript) encode(ctx context.Context, out body, messages []model.Message) (body, error) {
 	if !t.begins(messages) {
 		*t = transcript{}
 	}
 	for i := t.count; i < len(messages); i++ {
-		if err := t.append(messages[i]); err != nil {
+		if err := t.append(ctx, messages[i]); err != nil {
 			*t = transcript{}
 			return nil, fmt.Errorf("message %d: %w", i, err)
 		}
@@ -74,7 +74,7 @@ func (t *transcript) begins(messages []model.Message) bool {
 	return same && i == len(t.facts)
 }
 
-func (t *transcript) append(m model.Message) error {
+func (t *transcript) append(ctx context.Context, m model.Message) error {
 	t.messages, t.attached = t.messages[:0], nil
 	if err := t.add(m); err != nil || len(t.messages) == 0 {
 		return err
@@ -93,8 +93,7 @@ func (t *transcript) append(m model.Message) error {
 			return fmt.Errorf("it cannot be written as JSON: %w", err)
 		}
 	}
-	t.attached.fillIn(&t.open, start)
-	return nil
+	return t.attached.fillIn(ctx, &t.open, start)
 }
 
 // seed is random, so that nobody can choose two files with one hash.

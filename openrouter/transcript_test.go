@@ -36,8 +36,8 @@ func TestAKeptTranscriptNeverSendsStaleBytes(t *testing.T) {
 			"edit a role": func(t *rapid.T) { pick(t).Role = roles.Draw(t, "role") },
 			"edit bytes":  func(*rapid.T) { picture[0]++ },
 			"": func(t *rapid.T) {
-				want, wantErr := new(transcript).encode(nil, messages)
-				got, gotErr := kept.encode(nil, messages)
+				want, wantErr := new(transcript).encode(t.Context(), nil, messages)
+				got, gotErr := kept.encode(t.Context(), nil, messages)
 				require.Equal(t, wantErr, gotErr)
 				require.Equal(t, string(bytes.Join(want, nil)), string(bytes.Join(got, nil)))
 			},

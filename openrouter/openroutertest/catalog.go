@@ -28,6 +28,8 @@ type Model struct {
 	ContextLength, MaxOutput int
 	// Inputs are what the model takes beside text, such as "image" and "file".
 	Inputs []string
+	// Outputs are what it makes, such as "embeddings" or "image". The default is text.
+	Outputs []string
 	// Providers are display names, such as "Amazon Bedrock". The first that a
 	// request admits serves it. They default to "Alpha" and "Beta".
 	Providers []string
@@ -44,7 +46,7 @@ type Model struct {
 // and the models by "example" do not exist.
 func Models() []Model {
 	usd := model.MustUSD
-	return []Model{{
+	return slices.Concat([]Model{{
 		ID: "openai/gpt-5-mini", CanonicalSlug: "openai/gpt-5-mini-2025-08-07",
 		PromptPrice: usd("0.25"), CompletionPrice: usd("2"), ContextLength: 400_000, MaxOutput: 128_000,
 		Inputs: []string{"image", "file"}, Providers: []string{"OpenAI", "Azure"},
@@ -61,7 +63,7 @@ func Models() []Model {
 		Expires: time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC),
 	}, {
 		ID: "openrouter/auto", Router: true, ContextLength: 2_000_000,
-	}}
+	}}, operationModels(), jobModels())
 }
 
 func checkModels(models []Model) error {
@@ -85,6 +87,13 @@ func checkModels(models []Model) error {
 
 func (m Model) contextLength() int { return cmp.Or(m.ContextLength, 128_000) }
 func (m Model) maxOutput() int     { return cmp.Or(m.MaxOutput, m.contextLength()) }
+
+func (m Model) outputs() []string {
+	if len(m.Outputs) == 0 {
+		return []string{"text"}
+	}
+	return m.Outputs
+}
 
 func (m Model) providers() []string {
 	if len(m.Providers) == 0 {
@@ -187,8 +196,8 @@ func (m Model) architecture() object {
 		tokenizer = "Router"
 	}
 	return object{
-		"input_modalities": inputs, "output_modalities": []string{"text"},
-		"modality": strings.Join(inputs, "+") + "->text", "tokenizer": tokenizer, "instruct_type": nil,
+		"input_modalities": inputs, "output_modalities": m.outputs(),
+		"modality": strings.Join(inputs, "+") + "->" + strings.Join(m.outputs(), "+"), "tokenizer": tokenizer, "instruct_type": nil,
 	}
 }
 

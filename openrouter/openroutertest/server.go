@@ -32,9 +32,11 @@ type Server struct {
 	// replays.
 	relay relay
 
-	account   account
-	upstreams upstreams
-	turns     turns
+	account    account
+	upstreams  upstreams
+	turns      turns
+	operations operations
+	jobs       jobs
 
 	mu       sync.Mutex
 	closed   bool
@@ -111,6 +113,8 @@ func (s *Server) routes() http.Handler {
 	mux.Handle("GET "+basePath+"/models/{author}/{slug}/endpoints", endpoint(s.listEndpoints))
 	mux.Handle("GET "+basePath+"/generation", endpoint(s.describeGeneration))
 	mux.Handle("GET "+basePath+"/key", endpoint(s.describeKey))
+	s.operations.route(s, mux)
+	s.jobs.route(s, mux)
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
 		refuse(http.StatusNotFound, "openroutertest does not serve %s %s", r.Method, r.URL.Path).write(w)
 	})
