@@ -123,7 +123,7 @@ func (d *decider) decide(ctx context.Context, store run.Store, pauses []harness.
 		if pauses[i], err = harness.PauseOf(ctx, store, p.ID); err != nil {
 			return err
 		}
-		d.notef("%s: %s", plain.Line(p.Path), describeDecision(pauses[i]))
+		d.notef("%s: %s", placeOf(p), describeDecision(pauses[i]))
 	}
 	return nil
 }

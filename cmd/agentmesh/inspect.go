@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/tool"
@@ -33,6 +34,8 @@ func inspectFile(path string, types types) (*inspection, error) {
 	file, err := inspect(types, func(host workflow.Host) (*workflow.Workflow, error) { return workflow.LoadFile(path, host) })
 	if _, faulty := errors.AsType[*workflow.LoadError](err); err != nil && !faulty {
 		return nil, &exitError{exitUsage, err}
+	} else if faulty && strings.Contains(err.Error(), "there is no type ") {
+		return nil, fmt.Errorf("%w\nGive the JSON Schema of each type with --type NAME=FILE", err)
 	}
 	if file != nil {
 		file.path = path
@@ -123,6 +126,9 @@ func (file *inspection) needsModel() bool {
 func (file *inspection) failsWith(change func(*workflow.Host)) bool {
 	host := file.host
 	change(&host)
-	_, err := file.load(host)
+	export, err := file.Export()
+	if err == nil {
+		_, err = workflow.Load(export, host)
+	}
 	return err != nil
 }

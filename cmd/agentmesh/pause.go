@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentmesh/agentmesh/cmd/agentmesh/internal/progress"
 	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/internal/plain"
 	"github.com/agentmesh/agentmesh/run"
@@ -92,9 +93,13 @@ func pausesOf(ctx context.Context, store run.Store, id string, all bool) (pauses
 	}
 }
 
+func placeOf(p harness.Pause) string {
+	return plain.Line(strings.TrimSuffix(p.Path, progress.ApprovalSuffix))
+}
+
 // describePause shows a call's arguments whole, with what is invisible in them written out.
 func describePause(p harness.Pause) string {
-	where, call := plain.Line(p.Path), plain.Line(p.Tool)
+	where, call := placeOf(p), plain.Line(p.Tool)
 	if len(p.Resources) > 0 {
 		call += " on " + plain.Line(strings.Join(p.Resources, ", "))
 	}

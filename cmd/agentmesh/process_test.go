@@ -16,6 +16,7 @@ import (
 	"github.com/creack/pty"
 	"github.com/stretchr/testify/require"
 
+	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/openrouter/openroutertest"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -159,6 +160,16 @@ agents:
 	id := decoded[[]summary](d, exitOK, "runs", "list")[0].RunID
 	p, _ = d.atTerminal("runs", "show", id)
 	requireHarmless(t, strings.ReplaceAll(p.end(exitOK), "\r\n", "\n"))
+}
+
+func TestATerminalSettlesAWriteThatWasCutOff(t *testing.T) {
+	d := newDesk(t)
+	for keys, want := range map[string]harness.Decision{"d\nreceipt 7\n": {Answer: []byte(`"receipt 7"`)}, "again\n": {Approved: true}, "F\n": {}} {
+		s := &session{console: newConsole(strings.NewReader(keys), io.Discard, io.Discard)}
+		got, err := s.askAbout(d.Context(), harness.Pause{Kind: harness.PauseUnknown})
+		require.NoError(t, err)
+		require.Equal(t, want, got)
+	}
 }
 
 func TestLeavingAPrompt(t *testing.T) {

@@ -85,14 +85,22 @@ func (s *session) resume(ctx context.Context, store run.Store, info run.Info, fi
 
 // stateSoFar joins the branches of a stored run, which may be at work.
 func stateSoFar(ctx context.Context, pipeline *mesh.Pipeline[workflow.State], id string) (workflow.State, error) {
-	all := workflow.State{Outputs: map[string]string{}}
+	all := workflow.State{Outputs: map[string]string{}, Omitted: map[string]bool{}}
 	for step, err := range pipeline.History(ctx, id) {
 		if err != nil {
 			return all, err
 		}
-		all.Input = step.State.Input
+		if all.Input = step.State.Input; step.State.Omitted[step.Node] {
+			all.Omitted[step.Node] = true
+			delete(all.Outputs, step.Node)
+		}
+		if output, ok := step.State.Outputs[step.Node]; ok {
+			all.Outputs[step.Node] = output
+			delete(all.Omitted, step.Node)
+		}
+		// A recovery node gives its output under another's name.
 		for node, output := range step.State.Outputs {
-			if _, known := all.Outputs[node]; !known || node == step.Node {
+			if _, known := all.Outputs[node]; !known && !all.Omitted[node] {
 				all.Outputs[node] = output
 			}
 		}

@@ -168,7 +168,7 @@ agents:
     structuredOutputSchema: {type: object, properties: {more: {type: boolean}}, required: [more]}
     loop: {while: outputs.again.more}
 `)
-	d.do(exitInvalid, "run", "w.yaml", "hi", "--offline")
+	require.Contains(t, d.do(exitInvalid, "run", "w.yaml", "hi", "--offline").err, "--type NAME=FILE")
 	for _, limit := range [][]string{nil, {"--max-cost", "0.01"}} {
 		r := decoded[report](d, exitOK, append([]string{"run", "w.yaml", "hi", "--offline", "--type", "Score=score.json"}, limit...)...)
 		require.Len(t, r.Outputs, 8)

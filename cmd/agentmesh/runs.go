@@ -50,7 +50,7 @@ func summaryOf(info run.Info, r *recipe) summary {
 
 func (s summary) cost() string {
 	text := "$" + s.Usage.Cost.String()
-	if s.Usage.UnpricedCalls > 0 {
+	if s.Usage.UnpricedCalls > 0 || s.Status == run.Running { // whose usage is as of its last start
 		text += "+"
 	}
 	if s.Offline {

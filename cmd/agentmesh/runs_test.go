@@ -36,7 +36,7 @@ func (d *desk) openStore() *sqlstore.Store {
 
 func pauseAt(r report, node string) string {
 	for _, p := range r.Pauses {
-		if strings.HasSuffix(p.Path, "/"+node) {
+		if strings.HasSuffix(placeOf(p), "/"+node) {
 			return p.ID[:8]
 		}
 	}
@@ -62,7 +62,10 @@ func outliveFile(d *desk) {
 	d.Chdir(d.TempDir())
 	srv := d.service()
 
-	require.Regexp(d, `runs approve \w+ \w+ --answer TEXT`, d.do(exitPaused, "runs", "resume", id).err)
+	paused := d.do(exitPaused, "runs", "resume", id).err
+	require.Regexp(d, `runs approve \w+ \w+ --answer TEXT`, paused)
+	require.Contains(d, paused, "gate: paused")
+	require.NotContains(d, paused, "(approval)")
 	require.Contains(d, d.do(exitUsage, "runs", "approve", id).err, "--all")
 	require.Contains(d, d.do(exitUsage, "runs", "approve", id, "--all").err, "--answer")
 	d.do(exitUsage, "runs", "approve", id, gate, "--answer", "no")
@@ -91,6 +94,13 @@ func TestARealRunNeverGoesOnOffline(t *testing.T) {
 	require.Equal(t, "second try", d.do(exitOK, "runs", "resume", id).out)
 	t.Setenv("OPENROUTER_API_KEY", "")
 	require.Equal(t, "second try", d.do(exitOK, "runs", "resume", id).out)
+}
+
+func TestALoopBesideAPauseResumes(t *testing.T) {
+	d := newDesk(t)
+	d.write("w.yaml", "name: w\nagents: {a: {ask: 'Who?'}, b: {text: y, loop: {maxPasses: 2}}}\n")
+	id := decoded[report](d, exitPaused, "run", "w.yaml").RunID
+	require.Equal(t, "## a\n\nAda\n\n## b\n\ny\n", d.do(exitOK, "runs", "approve", id, "--answer", "Ada", "--resume").out)
 }
 
 func TestTheCapHoldsAfterAResume(t *testing.T) {

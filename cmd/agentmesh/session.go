@@ -122,7 +122,13 @@ func (s *session) newDisplay(ctx context.Context) progress.Display {
 	}
 	before, _ := stateSoFar(ctx, s.pipeline, s.id) // a new run has none
 	for node := range before.Outputs {
-		board.Finished(node)
+		board.Earlier(node, false)
+	}
+	for node := range before.Omitted {
+		board.Earlier(node, true)
+	}
+	if n := len(before.Outputs); s.screen == nil && n > 0 {
+		s.notef("%s finished earlier", count(n, "node"))
 	}
 	if s.screen == nil {
 		return progress.Lines(s.err, board)

@@ -107,7 +107,11 @@ func (d *details) facts() (rows table) {
 	fact("Began", d.Created.Local().Format(time.DateTime))
 	fact("Updated", d.Updated.Local().Format(time.DateTime))
 	fact("Model", d.Model)
-	fact("Spent", d.Usage.String())
+	if d.Status == run.Running {
+		fact("Spent", d.Usage.String()+", before it last started")
+	} else {
+		fact("Spent", d.Usage.String())
+	}
 	fact("Max cost", (*dollars)(&d.MaxCost).String())
 	if d.Grants != nil {
 		fact("Grants", d.Grants.String())

@@ -13,6 +13,11 @@ import (
 	"github.com/agentmesh/agentmesh/run"
 )
 
+// ApprovalSuffix names the vertex at which a node waits for its approval.
+const ApprovalSuffix = " (approval)"
+
+const leftOutDetail = "left out by a condition"
+
 type state int
 
 // The states of a node, in the order in which they get a place on a full screen.
@@ -61,10 +66,14 @@ func NewBoard(name string, nodes []string, spent model.Usage) *Board {
 	return b
 }
 
-// Finished marks a node as having ended before the run was resumed.
-func (b *Board) Finished(node string) {
-	if r := b.named[node]; r != nil {
-		r.state, r.detail, r.replayed = done, "finished earlier", true
+// Earlier marks a node as having ended before the run was resumed.
+func (b *Board) Earlier(node string, leftOut bool) {
+	r := b.named[node]
+	if r == nil {
+		return
+	}
+	if r.state, r.detail, r.replayed = done, "finished earlier", true; leftOut {
+		r.state, r.detail = skipped, leftOutDetail
 	}
 }
 
@@ -80,16 +89,18 @@ func (b *Board) find(e *run.Event) (_ *row, below string) {
 		return nil, ""
 	}
 	name, below, _ := strings.Cut(path, "/")
+	// An approval is its node's only while it holds that up.
+	if node, isApproval := strings.CutSuffix(name, ApprovalSuffix); isApproval && e.Kind == run.NodeFinished && e.Err != nil {
+		name = node
+	}
 	if b.named[name] == nil && e.Kind == run.NodeStarted && !isPlumbing(name) { // a recovery node
 		b.add(name)
 	}
 	return b.named[name], below
 }
 
-// isPlumbing reports whether a vertex is one of those that close a loop.
-func isPlumbing(name string) bool {
-	return strings.HasSuffix(name, " (loop)") || strings.HasSuffix(name, " (done)")
-}
+// isPlumbing reports whether a vertex is one such as "draft (loop)". No node can be named so.
+func isPlumbing(name string) bool { return strings.HasSuffix(name, ")") }
 
 // apply takes in an event, and returns a line about it if it is worth one.
 func (b *Board) apply(e *run.Event, now time.Time) (news string) {
@@ -99,12 +110,15 @@ func (b *Board) apply(e *run.Event, now time.Time) (news string) {
 			r.usage = r.usage.Add(e.Usage)
 		}
 	}
-	if r == nil {
+	if r == nil || e.Kind == run.Routed {
 		return ""
 	}
 	if below == "" && (e.Kind == run.NodeStarted || e.Kind == run.NodeSkipped || e.Kind == run.NodeFinished) {
 		news = r.move(e, now, b.Stopping != nil && b.Stopping())
 	} else {
+		if r.replayed { // it has work to do after all, in a later pass of a loop
+			*r = row{name: r.name, state: running, began: now}
+		}
 		news = r.work(e, below)
 	}
 	if news == "" {
@@ -117,16 +131,13 @@ func (b *Board) apply(e *run.Event, now time.Time) (news string) {
 func (r *row) move(e *run.Event, now time.Time, stopping bool) (news string) {
 	r.ended = now
 	switch {
-	case r.replayed && e.Kind == run.NodeStarted:
+	case r.replayed && e.Err == nil:
 		return ""
-	case r.replayed && e.Kind == run.NodeFinished && e.Err == nil:
-		r.replayed = false
-		return r.detail
 	case e.Kind == run.NodeStarted:
 		*r = row{name: r.name, state: running, usage: r.usage, began: now}
 		return "started"
 	case e.Kind == run.NodeSkipped && e.Err == nil:
-		r.state, r.detail = skipped, "left out by a condition"
+		r.state, r.detail = skipped, leftOutDetail
 	case e.Kind == run.NodeSkipped:
 		r.state, r.detail = skipped, "a node before it failed"
 	case r.state == skipped:
@@ -137,7 +148,7 @@ func (r *row) move(e *run.Event, now time.Time, stopping bool) (news string) {
 		}
 	case errors.Is(e.Err, run.ErrPaused):
 		r.state, r.detail = paused, "waits for a person"
-	case stopping || errors.Is(e.Err, run.ErrSuspended) || errors.Is(e.Err, context.Canceled):
+	case stopping || cutShort(e.Err):
 		r.state, r.detail = stopped, ""
 	default:
 		r.state, r.detail = failed, e.Err.Error()
@@ -146,6 +157,11 @@ func (r *row) move(e *run.Event, now time.Time, stopping bool) (news string) {
 		return r.state.String()
 	}
 	return r.state.String() + ", " + r.detail
+}
+
+// cutShort reports whether work ended through no fault of its own.
+func cutShort(err error) bool {
+	return errors.Is(err, run.ErrSuspended) || errors.Is(err, context.Canceled)
 }
 
 // work notes what goes on within the node.
@@ -163,7 +179,7 @@ func (r *row) work(e *run.Event, below string) (news string) {
 	case run.ToolStarted:
 		news = "calls " + e.Call.Name
 	case run.ToolFinished:
-		if e.Err != nil && !errors.Is(e.Err, run.ErrSuspended) {
+		if e.Err != nil && !cutShort(e.Err) {
 			news = fmt.Sprintf("%s failed: %v", e.Call.Name, e.Err)
 		}
 	case run.DraftWithdrawn:

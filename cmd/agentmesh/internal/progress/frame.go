@@ -76,7 +76,10 @@ func (b *Board) heading(v view) string {
 			ended++
 		}
 	}
-	facts := fmt.Sprintf("  %d/%d  %s  %s", ended, len(b.rows), cost(b.usage), elapsed(v.now.Sub(v.began)))
+	facts := fmt.Sprintf("  %d/%d  %s", ended, len(b.rows), cost(b.usage))
+	if v.width >= 30 {
+		facts += "  " + elapsed(v.now.Sub(v.began))
+	}
 	if !v.last && b.Stopping != nil && b.Stopping() {
 		facts += "  stopping"
 	}
@@ -127,6 +130,8 @@ func (r *row) line(v view, nameWidth int) string {
 	facts := fmt.Sprintf(" %6s  %-8s  ", took, spent)
 	if v.width < 50 && detail != "" {
 		facts = "  "
+	} else if v.width < 30 {
+		facts = "  " + spent
 	}
 	padding := strings.Repeat(" ", max(0, nameWidth-ansi.StringWidth(name)))
 	return strings.TrimRight(v.paint(styles[r.state], mark)+" "+name+padding+facts+v.paint(faint, detail), " ")
