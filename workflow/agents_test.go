@@ -61,6 +61,13 @@ settings: {defaultModel: example/usual}`, "in")
 		WithMaxPrice(routing.Price{Prompt: model.MustUSD("1.5")}), tuned.Routing)
 }
 
+func TestANodeCanClearTheInstructionsAndChooseForACheapestAgent(t *testing.T) {
+	l := newLab()
+	l.outputs(t, "\n  a: {agent: {instructions: Shout., cheapest: {}}, runConfig: {model: fast, systemInstructions: {override: ''}}}", "in")
+	require.Equal(t, "example/fast", l.requests[0].Model)
+	require.NotContains(t, l.requests[0].Messages[0].Text(), "Shout")
+}
+
 func TestStructuredAnswers(t *testing.T) {
 	const object = "structuredOutputSchema: {type: object, properties: {why: {type: string}, score: {type: integer}}, required: [why, score], additionalProperties: false}"
 	say, submit := openroutertest.Say, func(arguments string) openroutertest.Reply { return openroutertest.Call("submit_answer", arguments) }
@@ -136,8 +143,14 @@ func TestEveryBudgetBindsAndNoneWidensAnother(t *testing.T) {
 		}
 	}
 
+	undoing := newLab()
+	undoing.Budget.MaxModelCalls = 1
+	_, err := undoing.run(t, "\n  a: {agent: {}, undo: {agent: {}}}\n  b: {dependsOn: a, node: fail}", "in")
+	require.ErrorAs(t, err, new(*harness.BudgetError))
+	require.Len(t, undoing.requests, 1)
+
 	l, srv := served(t)
-	_, err := l.run(t, chain+"\nsettings: {budget: {maxCost: 0}}", "in")
+	_, err = l.run(t, chain+"\nsettings: {budget: {maxCost: 0}}", "in")
 	require.ErrorAs(t, err, new(*harness.BudgetError))
 	require.Empty(t, srv.Requests())
 }
@@ -154,13 +167,19 @@ func TestAFileNarrowsItsCeilingAndCannotWidenIt(t *testing.T) {
 		"\n  a: {tool: fetch}",
 		"\n  a: {text: x, policy: {network: true}}",
 		"\n  a: {agent: {options: {serverTools: [{type: 'openrouter:web_search'}]}}}",
+		"\n  a: {agent: {model: 'a/b:online'}}",
+		"\n  a: {agent: {escalate: 'a/b:online'}}",
+		"\n  a: {agent: {}, runConfig: {options: {fallbacks: perplexity/sonar}}}",
+		"\n  a: {agent: {options: {plugins: [{id: web}]}}}",
+		"\n  a: {agent: {options: {extra: {web_search_options: {}}}}}",
+		"\n  a: {text: x, undo: {tool: fetch}}",
 		"\n  a: {agent: {delegates: [{agent: {name: d, tools: fetch}}]}}",
 		"\n  a: {workflow: {agents: {x: {tool: fetch}}}}",
 	} {
 		l.Ceiling = nil
 		_, err := workflow.Load([]byte(file(agents)), l.Host)
 		require.ErrorIs(t, err, workflow.ErrNotGranted, agents)
-		l.Ceiling = &harness.Policy{Tools: []string{"fetch"}, Network: true}
+		l.Ceiling = &harness.Policy{Tools: []string{"fetch", "openrouter:*"}, Network: true}
 		compile(t, l.Host, file(agents))
 	}
 

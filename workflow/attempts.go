@@ -61,8 +61,9 @@ func (b *builder) attempts(spec attemptsSpec) []mesh.NodeOption {
 	if r == nil {
 		return options
 	}
+	b.checkFilter(&r.Errors, "errors")
 	var kinds []func(error) bool
-	for i := range r.Errors {
+	for i := 0; i < len(r.Errors) && b.Spend(b.Where(r), 4); i++ {
 		kind, _ := find(b, "kind of error", b.errorKinds(), &r.Errors[i])
 		kinds = append(kinds, kind)
 	}

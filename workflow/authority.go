@@ -2,6 +2,8 @@ package workflow
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -9,6 +11,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
@@ -40,11 +43,11 @@ func (b *builder) checkPolicy(spec *policySpec) {
 	if spec == nil {
 		return
 	}
-	if spec.Network != nil && *spec.Network {
-		b.needNetwork(&spec.Network)
+	if spec.Network != nil && *spec.Network && !harness.GrantsNetwork(b.ceiling) {
+		b.Failf(b.Where(&spec.Network), "the network is %w", ErrNotGranted)
 	}
 	for _, patterns := range [][]string{spec.Tools, spec.Resources, spec.ReadOnlyResources} {
-		for i := range patterns {
+		for i := 0; i < len(patterns) && b.SpendText(b.Where(spec), patterns[i]); i++ {
 			if !doublestar.ValidatePattern(patterns[i]) {
 				b.Failf(b.Where(&patterns[i]), "%q is not a valid pattern", patterns[i])
 			}
@@ -52,9 +55,20 @@ func (b *builder) checkPolicy(spec *policySpec) {
 	}
 }
 
-func (b *builder) needNetwork(address any) {
-	if !harness.GrantsNetwork(b.ceiling) {
-		b.Failf(b.Where(address), "the network is %w", ErrNotGranted)
+// checkReach refuses a part of a request by which the service would do what the ceiling
+// forbids, such as search the web. It shows the request to the harness, with no model behind it.
+func (b *builder) checkReach(address any, req model.Request) {
+	if !b.Spend(b.Where(address), 4) {
+		return
+	}
+	_, err := harness.Complete(b.ceiling, model.ChatFunc(func(_ context.Context, let model.Request) (model.Response, error) {
+		if len(let.ServerTools) < len(req.ServerTools) {
+			return model.Response{}, &harness.DeniedError{Tool: req.ServerTools[0].Type}
+		}
+		return model.Response{}, nil
+	}), new(req))
+	if denied, ok := errors.AsType[*harness.DeniedError](err); ok {
+		b.Failf(b.Where(address), "this turns on the service's tool %q, which is %w", denied.Tool, ErrNotGranted)
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/agentmesh/agentmesh/internal/schema"
 	"github.com/agentmesh/agentmesh/internal/strict"
 	"github.com/agentmesh/agentmesh/mesh"
+	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
@@ -33,11 +34,13 @@ type builder struct {
 
 	used map[string]tool.Spec
 	// What several nodes share is made once.
-	programs  map[string]*vm.Program
-	shapes    map[shapeKey]*shape
-	schemas   map[string]*agent.Schema
-	delegates map[shared[agentSpec]]*agent.Agent
-	inner     map[shared[workflowSpec]]*innerWorkflow
+	programs       map[string]*vm.Program
+	shapes         map[shapeKey]*shape
+	schemas        map[string]*agent.Schema
+	validators     map[*agent.Schema]*schema.Validator
+	checkedOptions map[*model.Options]bool
+	delegates      map[shared[agentSpec]]*agent.Agent
+	inner          map[shared[workflowSpec]]*innerWorkflow
 }
 
 // inherited is what an inner workflow has from the one around it, unless it states its own.
@@ -59,6 +62,7 @@ func newBuilder(host Host) (*builder, error) {
 		Reader: &strict.Reader{}, host: host, prompts: host.Prompts.WithDefaults(), used: map[string]tool.Spec{},
 		ceiling:  (&Host{Ceiling: host.Ceiling}).bind(context.Background()),
 		programs: map[string]*vm.Program{}, shapes: map[shapeKey]*shape{}, schemas: map[string]*agent.Schema{},
+		validators: map[*agent.Schema]*schema.Validator{}, checkedOptions: map[*model.Options]bool{},
 		delegates: map[shared[agentSpec]]*agent.Agent{}, inner: map[shared[workflowSpec]]*innerWorkflow{},
 	}
 	var errs [3]error
@@ -118,6 +122,13 @@ func (b *builder) forbid(where string, all keys) {
 	}
 }
 
+// checkFilter refuses an empty list where that would be taken for no filter at all.
+func (b *builder) checkFilter(list *[]string, key string) {
+	if *list != nil && len(*list) == 0 {
+		b.Failf(b.Where(list), "%s is empty; name some, or remove it to allow all", key)
+	}
+}
+
 func (b *builder) stated(all keys) (stated []string) {
 	for key, address := range all {
 		if b.Has(address) {
@@ -174,19 +185,23 @@ func (b *builder) graph(spec *workflowSpec, outer inherited) *graph {
 		b.Failf(b.Where(&spec.Settings.Defaults.OnError), "Fallback cannot be a default; give each node its fallback")
 	}
 	b.checkPolicy(spec.Settings.Policy)
-	b.plan(g)
+	if b.plan(g); b.Refused() {
+		return g
+	}
 	b.checkLoopOrder(g)
 	b.input(g)
+	g.inputShape = b.shape(g.input)
 	for _, n := range g.nodes {
 		n.gives = b.form(g, &n.spec.workSpec, n.name)
 		n.gives.list = n.spec.Map != nil
+		n.shape = b.shape(n.gives)
 	}
 	for _, n := range g.nodes {
 		b.node(g, n)
 	}
 	for _, l := range g.loops {
 		if while := &l.last.spec.Loop.While; b.Has(while) {
-			l.view = b.newView(g, l.last, true, l.last.spec.RunConfig.Context.Properties)
+			l.view = b.newView(g, l.last, true, &l.last.spec.workSpec)
 			l.while = l.view.expression(b.Where(while), *while, reflect.Bool)
 		}
 	}

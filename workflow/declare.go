@@ -27,7 +27,7 @@ func (g *graph) declare(m *mesh.Graph[State]) {
 		return withSlots(limit(ctx, policy, settings.Budget), concurrency)
 	}))
 	m.AddCheck(func(s State) error {
-		if len(s.Outputs)+len(s.Omitted)+len(s.Loops) > 0 {
+		if len(s.Outputs)+len(s.Omitted)+len(s.Refused)+len(s.Loops) > 0 {
 			return errors.New("a run begins with an Input alone")
 		}
 		return g.checkInput(s.Input)
@@ -47,6 +47,14 @@ func (g *graph) declare(m *mesh.Graph[State]) {
 			m.AddRecovery(n.name, recovery{n}, n.options...)
 			continue
 		}
+		if gate := n.entry(); gate != n.name {
+			var options []mesh.NodeOption
+			if n.spec.Collector {
+				options = append(options, mesh.Collector())
+			}
+			m.AddFunc(gate, n.steps[n.name].seekApproval, options...)
+			lead(gate, next[gate])
+		}
 		m.AddNode(n.name, n.steps[n.name], n.options...)
 		if lead(n.name, next[n.name]); n.undo != nil {
 			m.AddUndo(n.name, n.undo.compensate)
@@ -64,10 +72,10 @@ func (g *graph) declare(m *mesh.Graph[State]) {
 		m.AddNode(l.vertex(), l)
 		m.AddConditionalEdge(l.vertex(), func(s State) string {
 			if l.pass(s) > 1 {
-				return l.first.name
+				return l.first.entry()
 			}
 			return onward[0]
-		}, l.first.name, onward[0])
+		}, l.first.entry(), onward[0])
 	}
 }
 
@@ -87,12 +95,12 @@ func (g *graph) edges() map[string][]string {
 	nodes := g.regular()
 	for _, n := range nodes {
 		for _, need := range n.needs {
-			from, to := need.name, n.name
+			from, to := need.name, n.entry()
 			for l := need.loop; l != nil && !l.has(n); l = l.outer {
 				from = l.vertex()
 			}
 			for l := n.loop; l != nil && !l.has(need); l = l.outer {
-				to = l.first.name
+				to = l.first.entry()
 			}
 			link(from, to)
 		}
@@ -103,8 +111,11 @@ func (g *graph) edges() map[string][]string {
 		}
 	}
 	for _, n := range nodes {
-		if !entered[n.name] {
-			link(mesh.Start, n.name)
+		if !entered[n.entry()] {
+			link(mesh.Start, n.entry())
+		}
+		if n.entry() != n.name {
+			link(n.entry(), n.name)
 		}
 		if next[n.name] == nil {
 			link(n.name, mesh.End)
@@ -134,7 +145,7 @@ func (b *builder) checkLoopOrder(g *graph) {
 	}
 	groupOf, _ := edges.Components(0)
 	for _, l := range slices.Backward(g.loops) {
-		if groupOf[number[l.first.name]] == groupOf[number[l.vertex()]] {
+		if groupOf[number[l.first.entry()]] == groupOf[number[l.vertex()]] {
 			b.Failf(b.Where(&l.last.spec.Loop), "this loop and another wait for each other, since each has a node that depends on a node of the other")
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/file"
 	"github.com/expr-lang/expr/parser"
 	"github.com/expr-lang/expr/types"
@@ -21,9 +22,10 @@ type variables = map[string]any
 
 // expression is code from a file. What it reads is only ever data to it.
 type expression struct {
-	source  string
-	program *vm.Program // nil if it is faulty, and then nothing will run
-	gives   *shape      // nil if that is not known
+	source   string
+	program  *vm.Program // nil if it is faulty, and then nothing will run
+	gives    *shape      // nil if that is not known
+	standsIn bool        // it ends in "?? value", and so means even a nil
 }
 
 const maxExpression = 4096
@@ -35,13 +37,16 @@ var impure = []string{"now", "timezone", "date"}
 // expression compiles source, which must give a value of the kind want unless that is reflect.Invalid.
 func (v *view) expression(at strict.Pos, source string, want reflect.Kind) *expression {
 	e := &expression{source: strings.TrimSpace(source)}
-	if err := v.compile(e, want); err != nil {
+	if !v.b.Spend(at, 1+len(source)/4) {
+		return e
+	}
+	if err := v.compile(at, e, want); err != nil {
 		v.b.Failf(at, "in %.80q: %v", e.source, plainly(err))
 	}
 	return e
 }
 
-func (v *view) compile(e *expression, want reflect.Kind) error {
+func (v *view) compile(at strict.Pos, e *expression, want reflect.Kind) error {
 	if strings.HasPrefix(e.source, "{{") {
 		return errors.New("this is an expression, which is written without {{ }}")
 	}
@@ -56,14 +61,20 @@ func (v *view) compile(e *expression, want reflect.Kind) error {
 	if err != nil {
 		return err
 	}
+	if last, ok := tree.Node.(*ast.BinaryNode); ok {
+		e.standsIn = last.Operator == "??"
+	}
 	// Most expressions of templates only name a value, and that has been checked.
 	if e.gives = refs.shapes[tree.Node]; e.gives == nil || refs.computed || want != reflect.Invalid {
-		if err := checkTypes(e.source, refs.types, want); err != nil {
+		var size int
+		env := (&shape{kind: "object", fields: refs.used}).exprType(&size).(types.Map)
+		v.b.Spend(at, size/8)
+		if err := checkTypes(e.source, env, want); err != nil {
 			return err
 		}
 	}
 	if e.program = v.b.programs[e.source]; e.program == nil {
-		e.program, err = expr.Compile(e.source) // without the types, since an output may be missing
+		e.program, err = expr.Compile(e.source, orderly...) // without the types, since an output may be missing
 		v.b.programs[e.source] = e.program
 	}
 	return err
@@ -100,9 +111,22 @@ func plainly(err error) error {
 func (e *expression) eval(vars variables) (any, error) {
 	value, err := expr.Run(e.program, vars)
 	if err != nil {
-		return nil, e.fault("%.300v", plainly(err))
+		hint := ""
+		if strings.Contains(plainly(err).Error(), "<nil>") {
+			hint = `; a value is missing, so write ?. before its fields, and ?? for what stands in its place`
+		}
+		return nil, e.fault("%.300v%s", plainly(err), hint)
 	}
-	return value, nil
+	return withTextKeys(value), nil
+}
+
+// required is eval for a place that a missing value would leave blank.
+func (e *expression) required(vars variables) (any, error) {
+	value, err := e.eval(vars)
+	if err == nil && value == nil && !e.standsIn {
+		err = e.fault(`it has no value, as after a node that failed or was left out; say what stands in its place with ?? "text"`)
+	}
+	return value, err
 }
 
 func (e *expression) fault(format string, args ...any) error {

@@ -88,6 +88,23 @@ func TestFaultsOfNodes(t *testing.T) {
 		"{agent: {}, outputMode: Structured, structuredOutputSchema: {type: text}}":         "the schema is invalid",
 		"{agent: {}, outputMode: Structured, structuredOutputSchema: {$ref: 'other.json'}}": "the schema is invalid",
 
+		"{agent: {}, task: ''}":                                        "task must be text that is not empty",
+		"{agent: {model: ''}}":                                         "model must be text that is not empty",
+		"{agentFile: ''}":                                              "agentFile must be text that is not empty",
+		"{text: x, fallback: ''}":                                      "fallback must be text that is not empty",
+		"{text: x, approval: ''}":                                      "approval must be text that is not empty",
+		"{text: x}\nsettings: {defaultModel: ''}":                      "defaultModel must be text that is not empty",
+		"{text: x, retry: {errors: []}}":                               "errors is empty",
+		"{agent: {cheapest: {authors: []}}}":                           "authors is empty",
+		"{agent: {}, runConfig: {tools: []}}":                          "use policy.tools",
+		"{agent: {cheapest: {}, model: fast}}":                         "model does not apply to an agent with cheapest",
+		"{agent: {options: {cache: 2h}}}":                              "cache must be 5m or 1h",
+		"{agent: {options: {fallbacks: [a/a, a/b, a/c, a/d]}}}":        "there may be 3 fallbacks",
+		"{agent: {options: {reasoning: {effort: low, maxTokens: 9}}}}": "keep one",
+		"{agent: {options: {serverTools: [{}], plugins: [{id: a}]}}}":  `lacks the key "type"`,
+		"{text: x}\n  x-base: {text: x}":                               "move it out of agents",
+		"{text: x, loop: {maxPasses: 11}}\n  b: {text: x, dependsOn: a, loop: {to: a, maxPasses: 10}}": "in all its loops together",
+
 		"{text: '{{ input'}":                                    "there is no }} to close it",
 		"{text: '{{}}'}":                                        "unexpected token EOF",
 		"{text: '{{ outputs.t }}'}":                             `"t" may not have run by then; add it to dependsOn`,
@@ -162,7 +179,7 @@ func TestFaultsOfFiles(t *testing.T) {
 		"# only a comment\n":                   "workflow: it is empty",
 		"- a\n":                                "workflow:1: the file must be a mapping, and is a list",
 		"name: x\n":                            `workflow:1: the file lacks the key "agents"`,
-		"agents: {a: {text: x}}\n":             "workflow:1: the workflow needs a name",
+		"name: ' '\nagents: {a: {text: x}}\n":  "workflow:1: the workflow needs a name",
 		file(" {}"):                            "workflow:2: agents is empty",
 		file("\n- text: x"):                    "workflow:2: agents must be a mapping by name, and is a list",
 		file("\n\ta: {text: x}"):               "workflow:3: it is not valid YAML: found character that cannot start any token while scanning for the next token; indent with spaces, not tabs",
@@ -185,6 +202,28 @@ func TestFaultsOfFiles(t *testing.T) {
 		if got := faults(t, w, err); len(got) != 1 || !strings.Contains(got[0], want) {
 			t.Errorf("%.200s\nwant one fault with: %s\n%.600s", text, want, err)
 		}
+	}
+}
+
+func TestWhatIsSharedCountsForEachUse(t *testing.T) {
+	nodes := func(n int, format string) string {
+		var all strings.Builder
+		for i := range n {
+			fmt.Fprintf(&all, "\n  n%d: "+format, i, i+1)
+		}
+		return all.String()
+	}
+	long := strings.Repeat("x", 1<<20)
+	for name, text := range map[string]string{
+		"a text":   "x-t: &t " + long + "\n" + file(nodes(200, "{text: *t, description: '%d'}")),
+		"an agent": "x-a: &a {instructions: " + long + "}\n" + file(nodes(200, "{agent: *a, description: '%d'}")),
+		"loops":    file("\n  n3000: {text: x}" + nodes(3000, "{text: x, dependsOn: n%d, loop: {to: n3000, maxPasses: 1}}")),
+		"fallbacks": file("\n  n400: {text: x, recoveryOnly: true}" + nodes(400, "{text: x, recoveryOnly: true, fallback: n%d}") +
+			strings.ReplaceAll(nodes(400, "{text: '%d', fallback: n0}"), "\n  n", "\n  m")),
+	} {
+		w, err := workflow.Load([]byte(text), newLab().Host)
+		require.Len(t, faults(t, w, err), 1, name)
+		require.ErrorContains(t, err, "more than 2000000 values", name)
 	}
 }
 

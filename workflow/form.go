@@ -3,6 +3,8 @@ package workflow
 import (
 	"bytes"
 	"encoding/json"
+	"math"
+	"reflect"
 	"strings"
 
 	"github.com/expr-lang/expr/types"
@@ -20,7 +22,13 @@ var anyJSON = json.RawMessage("{}")
 func (f form) isText() bool { return f.schema == nil && !f.list }
 
 func (f form) equal(other form) bool {
-	return f.list == other.list && bytes.Equal(f.schema, other.schema)
+	if f.list != other.list || bytes.Equal(f.schema, other.schema) {
+		return f.list == other.list
+	}
+	// The order of keys makes no other schema.
+	one, _ := parseJSON(string(f.schema))
+	another, _ := parseJSON(string(other.schema))
+	return reflect.DeepEqual(one, another)
 }
 
 func (f form) asJSON(text string) json.RawMessage {
@@ -54,6 +62,9 @@ func withNumbers(value any) any {
 			return int(whole)
 		}
 		rough, _ := v.Float64()
+		if rough == math.Trunc(rough) && math.Abs(rough) < 1<<53 { // 2.0 is an integer to JSON Schema
+			return int(rough)
+		}
 		return rough
 	case []any:
 		for i := range v {
@@ -113,7 +124,9 @@ func shapeOf(schema any) *shape {
 	return s
 }
 
-func (s *shape) exprType() types.Type {
+// exprType adds to size the number of types that it makes.
+func (s *shape) exprType(size *int) types.Type {
+	*size++
 	if s == nil {
 		return types.Any
 	}
@@ -121,11 +134,11 @@ func (s *shape) exprType() types.Type {
 	case "object":
 		fields := types.Map{}
 		for name, field := range s.fields {
-			fields[name] = field.exprType()
+			fields[name] = field.exprType(size)
 		}
 		return fields
 	case "array":
-		return types.Array(s.items.exprType())
+		return types.Array(s.items.exprType(size))
 	case "string":
 		return types.String
 	case "boolean":

@@ -76,6 +76,14 @@ func TestFilesAreFoundFromTheFileThatNamesThemAndExportedWithIt(t *testing.T) {
 	require.Equal(t, want, systemPrompts(t, l, again))
 }
 
+func TestAWorkflowWithNoNameHasThatOfItsFile(t *testing.T) {
+	w, err := workflow.LoadFS(tree(map[string]string{"flows/audit.v2.yaml": "agents: {a: {text: x}}"}), "flows/audit.v2.yaml", workflow.Host{})
+	require.NoError(t, err)
+	snapshot, err := w.Export()
+	require.NoError(t, err)
+	require.Equal(t, []string{"audit.v2", "audit.v2"}, []string{w.Name(), compile(t, workflow.Host{}, string(snapshot)).Name()})
+}
+
 func TestFaultsOfNamedFiles(t *testing.T) {
 	files := map[string]string{
 		"main.yaml": file(`

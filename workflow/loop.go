@@ -2,7 +2,10 @@ package workflow
 
 import (
 	"context"
+	"fmt"
 	"slices"
+
+	"github.com/agentmesh/agentmesh/mesh"
 )
 
 // loop is the nodes on the ways from one node to a later one, which closes the loop.
@@ -11,6 +14,7 @@ type loop struct {
 	first, last *node
 	body        []*node
 	outer       *loop
+	limit       int         // settings.maxSteps
 	while       *expression // nil if only maxPasses ends it
 	view        *view
 }
@@ -27,7 +31,7 @@ func (l *loop) has(n *node) bool {
 func (b *builder) planLoops(g *graph) {
 	var loops []*loop
 	for _, n := range g.regular() {
-		if l := b.findLoop(g, n); l != nil {
+		if l := b.findLoop(g, n); l != nil && b.Spend(n.at, len(l.body)) {
 			loops = append(loops, l)
 		}
 	}
@@ -41,6 +45,18 @@ func (b *builder) planLoops(g *graph) {
 			n.loop = l
 		}
 		g.loops = append(g.loops, l)
+		b.checkPasses(l)
+	}
+}
+
+// checkPasses refuses a maxPasses that the run could not reach in each pass of the loops around.
+func (b *builder) checkPasses(l *loop) {
+	room := l.limit
+	for around := l.outer; around != nil; around = around.outer {
+		room /= max(around.last.spec.Loop.MaxPasses, 1)
+	}
+	if passes := &l.last.spec.Loop.MaxPasses; *passes > room {
+		b.Failf(b.Where(passes), "a run comes to a node at most %d times, in all its loops together; raise settings.maxSteps too", l.limit)
 	}
 }
 
@@ -53,10 +69,7 @@ func (b *builder) findLoop(g *graph, n *node) *loop {
 	if !b.Has(&spec.While) && !b.Has(&spec.MaxPasses) {
 		b.Failf(b.Where(&n.spec.Loop), "the loop has no end; give it while, maxPasses or both")
 	}
-	if limit := g.maxSteps(); spec.MaxPasses > limit {
-		b.Failf(b.Where(&spec.MaxPasses), "a run comes to a node at most %d times; raise settings.maxSteps too", limit)
-	}
-	l := &loop{first: n, last: n}
+	l := &loop{first: n, last: n, limit: g.maxSteps()}
 	if b.Has(&spec.To) {
 		if l.first = b.lookUp(g, &spec.To, "loop"); l.first == nil {
 			l.first = n
@@ -78,7 +91,12 @@ func (l *loop) pass(s State) int { return s.Loops[l.last.name].Passes + 1 }
 
 // Run ends a pass. If another is to follow, the outputs of this one become the previous.
 func (l *loop) Run(ctx context.Context, s State) (State, error) {
-	again := l.pass(s) != l.last.spec.Loop.MaxPasses && !s.Omitted[l.first.name]
+	again := l.pass(s) != l.last.spec.Loop.MaxPasses && slices.ContainsFunc(l.body, func(n *node) bool { return !s.Omitted[n.name] })
+	for _, n := range l.body {
+		if n != l.last {
+			delete(s.Loops, n.name) // of an inner loop whose end was skipped
+		}
+	}
 	if again && l.while != nil {
 		vars, err := l.view.variables(ctx, s)
 		if err == nil {
@@ -92,6 +110,9 @@ func (l *loop) Run(ctx context.Context, s State) (State, error) {
 		delete(s.Loops, l.last.name)
 		return s, nil
 	}
+	if l.pass(s) >= l.limit {
+		return s, endlessError{&mesh.StepLimitError{Limit: l.limit}}
+	}
 	ended := Loop{Passes: l.pass(s)}
 	for _, n := range l.body {
 		if output, ok := s.Outputs[n.name]; ok {
@@ -99,10 +120,20 @@ func (l *loop) Run(ctx context.Context, s State) (State, error) {
 		}
 		delete(s.Outputs, n.name)
 		delete(s.Omitted, n.name)
+		delete(s.Refused, n.name)
 	}
 	put(&s.Loops, l.last.name, ended)
 	return s, nil
 }
+
+// endlessError is the engine's step limit in the words of a file.
+type endlessError struct{ *mesh.StepLimitError }
+
+func (e endlessError) Error() string {
+	return fmt.Sprintf("the loop has not ended after %d passes; give it maxPasses, or raise settings.maxSteps", e.Limit)
+}
+
+func (e endlessError) Unwrap() error { return e.StepLimitError }
 
 // previous returns what n gave in the last pass of the innermost loop, from l outwards,
 // that has had one with n in it.

@@ -83,7 +83,7 @@ func (b *builder) guardrailsOf(w *workSpec) []guardrail.Guardrail {
 				b.Failf(b.Where(&spec.MinLength), "minLength is above maxLength")
 			}
 		}
-		if b.Has(&spec.Pattern) {
+		if b.Spend(b.Where(spec), 1+len(spec.Pattern)) && b.Has(&spec.Pattern) {
 			pattern, err := regexp.Compile(spec.Pattern)
 			if all = append(all, guardrail.Pattern(pattern)); err != nil {
 				b.Failf(b.Where(&spec.Pattern), "%w", err)

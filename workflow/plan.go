@@ -19,9 +19,10 @@ type graph struct {
 	nodes []*node // in the order of the file
 	named map[string]*node
 	// order has each node after all that it depends on.
-	order []*node
-	loops []*loop
-	input form
+	order      []*node
+	loops      []*loop
+	input      form
+	inputShape *shape
 	inherited
 	checkInput func(input string) error
 }
@@ -40,6 +41,7 @@ type node struct {
 	fallback *node
 
 	gives   form
+	shape   *shape // of what it gives
 	options []mesh.NodeOption
 	// steps has the node's own step or, for a recovery node, one for each node that it stands in for.
 	steps map[string]*step
@@ -78,6 +80,12 @@ func (b *builder) plan(g *graph) {
 		n := &node{name: entries[i].Key, spec: &entries[i].Value, at: b.Where(&entries[i].Value)}
 		if strings.TrimSpace(n.name) == "" || strings.ContainsAny(n.name, "/()>") || strings.ContainsFunc(n.name, unicode.IsControl) {
 			b.Failf(n.at, `a node cannot be named %q; a name has letters, and no control character or any of "/()>"`, n.name)
+		}
+		if strings.HasPrefix(n.name, "x-") {
+			b.Failf(n.at, `a node's name cannot begin with "x-"; if this is only an anchor, move it out of agents`)
+		}
+		if !b.Spend(n.at, 1+len(n.spec.DependsOn)) {
+			return
 		}
 		g.nodes, g.named[n.name] = append(g.nodes, n), n
 	}

@@ -10,14 +10,13 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/builtin"
-	"github.com/expr-lang/expr/types"
 )
 
 // references checks what one expression reads, and notes it in its view.
 type references struct {
 	*view
-	// types has the variables, with those nodes that the expression names.
-	types  types.Map
+	// used has the variables, with those nodes that the expression names.
+	used   map[string]*shape
 	shapes map[ast.Node]*shape
 	own    map[string]bool   // declared with let
 	whole  map[ast.Node]bool // uses of outputs, previous or failures that name no node
@@ -31,7 +30,7 @@ type visitor func(ast.Node)
 func (visit visitor) Visit(n *ast.Node) { visit(*n) }
 
 func (v *view) check(root ast.Node) (*references, error) {
-	r := &references{view: v, types: types.Map{}, shapes: map[ast.Node]*shape{}, own: map[string]bool{}, whole: map[ast.Node]bool{}}
+	r := &references{view: v, used: map[string]*shape{}, shapes: map[ast.Node]*shape{}, own: map[string]bool{}, whole: map[ast.Node]bool{}}
 	ast.Walk(&root, visitor(func(n ast.Node) {
 		if let, ok := n.(*ast.VariableDeclaratorNode); ok {
 			r.own[let.Name] = true
@@ -44,7 +43,7 @@ func (v *view) check(root ast.Node) (*references, error) {
 	}))
 	for n := range r.whole {
 		name := n.(*ast.IdentifierNode).Value
-		r.types[name], v.readsAll[name] = types.Any, true
+		r.used[name], v.readsAll[name] = nil, true
 	}
 	return r, r.err
 }
@@ -74,7 +73,7 @@ func (r *references) variable(n *ast.IdentifierNode) error {
 	case byNode(n.Value):
 		r.whole[n] = true
 	default:
-		r.shapes[n], r.types[n.Value], r.readsAll[n.Value] = s, s.exprType(), true
+		r.shapes[n], r.used[n.Value], r.readsAll[n.Value] = s, s, true
 	}
 	return nil
 }
@@ -135,18 +134,18 @@ func (r *references) node(m *ast.MemberNode, variable, name string) error {
 		return fmt.Errorf("%q is recoveryOnly; its output stands under the name of the node that it stands in for", name)
 	case variable == "previous" && !r.loop.outermost().has(n):
 		return fmt.Errorf("%q is not in the loop, and so has no previous output", name)
-	case variable != "previous" && !r.sees(n) && r.loop != nil && r.loop.outermost().has(n):
+	case variable != "previous" && !r.sees(variable, n) && r.loop != nil && r.loop.outermost().has(n):
 		return fmt.Errorf("%q has yet to run in this pass; its last output is previous.%s", name, name)
-	case variable != "previous" && !r.sees(n):
+	case variable != "previous" && !r.sees(variable, n):
 		return fmt.Errorf("%q may not have run by then; add it to dependsOn", name)
 	}
 	if r.shapes[m] = textShape; variable != "failures" {
-		r.shapes[m] = r.b.shape(n.gives)
+		r.shapes[m] = n.shape
 	}
-	if r.types[variable] == nil {
-		r.types[variable] = types.Map{}
+	if r.used[variable] == nil {
+		r.used[variable] = &shape{kind: "object", fields: map[string]*shape{}}
 	}
-	r.types[variable].(types.Map)[name] = r.shapes[m].exprType()
+	r.used[variable].fields[name] = r.shapes[m]
 	r.reads[read{variable, n}] = true
 	return nil
 }

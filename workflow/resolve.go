@@ -77,6 +77,7 @@ func include[T any](r *resolver, file *string, key string, inline **T, resolve f
 	switch {
 	case r.Has(file) && r.Has(inline):
 		r.Failf(r.Where(file), "there is both %s and %sFile; keep one", key, key)
+	case r.Has(file) && *file == "": // reported already
 	case r.Has(file):
 		at = r.Where(file)
 		name, root := r.read(file, key)
@@ -112,7 +113,7 @@ func (r *resolver) read(ref *string, key string) (name string, root *strict.Node
 	root, known := r.roots[name]
 	if err == nil && !known {
 		var data []byte
-		if data, err = r.source.read(name); err == nil {
+		if data, err = readNamed(r.source, name); err == nil {
 			root = r.Parse(name, data)
 			r.roots[name] = root
 		}

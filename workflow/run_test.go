@@ -64,7 +64,38 @@ func TestWhatWorkflowsGive(t *testing.T) {
   inner: {text: "{{ previous.inner ?? '' }}i", loop: {maxPasses: 2}}
   outer: {dependsOn: inner, text: "{{ previous.outer ?? '' }}{{ outputs.inner }}{{ pass }}", loop: {to: inner, maxPasses: 2}}`,
 			outputs{"inner": "iiii", "outer": "ii1iiii2"}},
-		"a loop whose first node is left out ends": {`
+		"a loop goes on past a first node that is left out": {`
+  revise: {text: revised, when: pass > 1}
+  check: {dependsOn: revise, collector: true, text: "{{ pass }}", loop: {to: revise, maxPasses: 3}}`,
+			outputs{"revise": "revised", "check": "3"}},
+		"an inner loop that was cut short begins anew": {`
+  top: {text: "{{ pass }}"}
+  a: {dependsOn: top, node: measure, task: "{{ outputs.top == '1' && pass == 2 ? 'bad' : 'ok' }}", onError: SkipDependents}
+  b: {dependsOn: a, text: "{{ pass }}", loop: {to: a, while: "outputs.top == '1'"}}
+  end: {dependsOn: b, collector: true, text: x, loop: {to: top, maxPasses: 2}}`,
+			outputs{"top": "2", "a": `{"score":2}`, "b": "1", "end": "x"}},
+		"objects are gone through in order, and can be shown": {`
+  a: {text: "{{ let o = {d: 4, b: 2, a: 1, c: 3}; [keys(o), values(o), toPairs(o)[0]] }} {{ groupBy(1..3, # % 2) }} {{ fromPairs([['k', 1]]) }}"}`,
+			outputs{"a": `[["a","b","c","d"],[1,2,3,4],["a",1]] {"0":[2],"1":[1,3]} {"k":1}`}},
+		"a whole number may be written with a point": {`
+  a: {text: "3.0", outputMode: Structured, structuredOutputSchema: {type: integer}}
+  b: {dependsOn: a, text: "{{ outputs.a % 2 }}"}`,
+			outputs{"a": "3.0", "b": "1"}},
+		"a recovery node sees the failure and the properties, and may order its schema otherwise": {`
+  a: {text: "{{ context.p }}", runConfig: {context: {properties: {p: x}}}, fallback: r, outputMode: Structured, structuredOutputSchema: {type: string, minLength: 1}}
+  r:
+    recoveryOnly: true
+    text: '"{{ context.p }}{{ context.q }} {{ failures.a contains "not fit" }}"'
+    runConfig: {context: {properties: {q: y}}}
+    outputMode: Structured
+    structuredOutputSchema: {minLength: 1, type: string}`,
+			outputs{"a": `"xy true"`}},
+		"an argument is null only if it says so": {`
+  a: {node: fail, onError: Isolate}
+  b: {dependsOn: a, tool: note, arguments: {text: x, times: "{{ outputs.a ?? nil }}"}}
+  c: {dependsOn: a, tool: note, arguments: {text: x, times: "{{ outputs.a }}"}, onError: Isolate}`,
+			outputs{"b": "noted"}},
+		"a loop whose nodes are all left out ends": {`
   a: {text: x, when: "false", loop: {while: "true"}}`, nil},
 		"an output of an earlier pass does not pass for this one's": {`
   a: {node: measure, task: "{{ pass == 1 ? 'good' : 'bad' }}", onError: Isolate}
@@ -144,14 +175,17 @@ func TestTextFromOutsideIsNeverEvaluated(t *testing.T) {
 
 func TestWhyARunFails(t *testing.T) {
 	for agents, want := range map[string]string{
-		"\n  a: {node: fail, onError: Isolate}\n  b: {dependsOn: a, text: '{{ outputs.a }}'}": `node "b": in "outputs.a": it has no value`,
-		"\n  a: {text: x, when: 'fromJSON(\"1\")'}":                                           "it must give true or false, and gives a number",
-		"\n  a: {text: x, map: {over: 'fromJSON(\"null\")'}}":                                 "it must give a list, and gives nothing",
-		"\n  a: {text: x, loop: {while: 'true'}}":                                             "step limit: already visited 100 times",
-		"\n  a: {text: '{}', outputMode: Structured, structuredOutputType: Verdict}":          "its output does not fit its schema: missing property 'score'",
-		"\n  a: {agent: {}, task: ' '}":                                                       "not_empty",
-		"\n  a: {text: '{{ len(1..100000000) }}'}":                                            "memory budget exceeded",
-		"\n  a: {workflow: {agents: {x: {text: x, when: 'false'}}}}":                          `the final node "x" of its workflow failed or was left out`,
+		"\n  a: {node: fail, onError: Isolate}\n  b: {dependsOn: a, text: '{{ outputs.a }}'}":                                              `node "b": in "outputs.a": it has no value`,
+		"\n  a: {text: x, when: 'fromJSON(\"1\")'}":                                                                                        "it must give true or false, and gives a number",
+		"\n  a: {text: x, map: {over: 'fromJSON(\"null\")'}}":                                                                              "it must give a list, and gives nothing",
+		"\n  a: {text: x, loop: {while: 'true'}}":                                                                                          "has not ended after 100 passes; give it maxPasses, or raise settings.maxSteps",
+		"\n  a: {agent: {}, task: \"{{ '' }}\"}":                                                                                           "its task has come out empty",
+		"\n  a: {text: x, approval: Sure, fallback: r}\n  r: {recoveryOnly: true, text: x}":                                                "the host has no store",
+		"\n  a: {node: measure, when: 'false', loop: {maxPasses: 2}}\n  b: {dependsOn: a, collector: true, text: '{{ outputs.a.score }}'}": "write ?. before its fields",
+		"\n  a: {text: '{}', outputMode: Structured, structuredOutputType: Verdict}":                                                       "its output does not fit its schema: missing property 'score'",
+		"\n  a: {agent: {}, task: ' '}":                                                                                                    "not_empty",
+		"\n  a: {text: '{{ len(1..100000000) }}'}":                                                                                         "memory budget exceeded",
+		"\n  a: {workflow: {agents: {x: {text: x, when: 'false'}}}}":                                                                       `the final node "x" of its workflow failed or was left out`,
 	} {
 		_, err := newLab().run(t, agents, "in")
 		require.ErrorContains(t, err, want)
@@ -175,6 +209,7 @@ inputSchema: {type: object, required: [order], properties: {order: {type: intege
 	}
 	_, err := l.run(t, "\n  a: {agent: {}}", " \n")
 	require.ErrorContains(t, err, `bad input: it is empty, and node "a" has no task but the input`)
+	require.Empty(t, newLab().outputs(t, "\n  a: {agent: {}, when: input != ''}", ""))
 	runs, err := l.Store.Runs(t.Context(), run.Filter{})
 	require.NoError(t, err)
 	require.Empty(t, runs)

@@ -14,8 +14,8 @@ import (
 // draws the schema for editors from them.
 
 type workflowSpec struct {
-	Name          string               `json:"name" doc:"Names the pipeline and its stored runs."`
-	Description   string               `json:"description"`
+	Name          string               `json:"name" doc:"Names the pipeline and its stored runs. The default is the name of the file."`
+	Description   string               `json:"description" min:"0"`
 	InputSchema   json.RawMessage      `json:"input_schema" doc:"A JSON Schema. With it the input is JSON, and is checked before anything runs."`
 	Agents        strict.Map[nodeSpec] `json:"agents" required:"true" doc:"The nodes, by name."`
 	Settings      settingsSpec         `json:"settings"`
@@ -35,7 +35,7 @@ type settingsSpec struct {
 type nodeSpec struct {
 	workSpec
 	attemptsSpec
-	Description  string         `json:"description"`
+	Description  string         `json:"description" min:"0"`
 	DependsOn    []string       `json:"depends_on" doc:"The nodes that must end first. Nodes with none start together."`
 	When         string         `json:"when" doc:"An expression. If it is false, the node is left out."`
 	Approval     string         `json:"approval" doc:"A template. A person must say yes to it before the node works."`
@@ -57,7 +57,7 @@ type workSpec struct {
 	Arguments    map[string]any `json:"arguments" doc:"For the tool. Each text in them is a template."`
 	Workflow     *workflowSpec  `json:"workflow" doc:"An inner workflow, whose input is the task."`
 	WorkflowFile string         `json:"workflow_file"`
-	Text         string         `json:"text" doc:"A template, which is itself the output."`
+	Text         string         `json:"text" min:"0" doc:"A template, which is itself the output."`
 	Ask          string         `json:"ask" doc:"A template: a question whose answer, from a person, is the output."`
 
 	Task           string          `json:"task" doc:"A template. The default is the input and the outputs of dependsOn."`
@@ -81,10 +81,10 @@ type agentSource struct {
 type agentSpec struct {
 	modelSpec
 	Name             string         `json:"name" doc:"For events and bills. The default is the role, or else the node's name."`
-	Role             string         `json:"role"`
-	Goal             string         `json:"goal"`
-	Backstory        string         `json:"backstory"`
-	Instructions     string         `json:"instructions" doc:"Added to the system prompt word for word."`
+	Role             string         `json:"role" min:"0"`
+	Goal             string         `json:"goal" min:"0"`
+	Backstory        string         `json:"backstory" min:"0"`
+	Instructions     string         `json:"instructions" min:"0" doc:"Added to the system prompt word for word."`
 	Delegates        []agentSource  `json:"delegates" doc:"Agents to which this one can hand a task."`
 	MaxParallelTools int            `json:"max_parallel_tools"`
 	Cheapest         *cheapestSpec  `json:"cheapest" doc:"Takes, for each turn, the cheapest model that can serve it."`
@@ -110,8 +110,8 @@ type runConfigSpec struct {
 }
 
 type instructionsSpec struct {
-	Override string `json:"override" doc:"Takes the place of the agent's instructions."`
-	Append   string `json:"append"`
+	Override string `json:"override" min:"0" doc:"Takes the place of the agent's instructions."`
+	Append   string `json:"append" min:"0"`
 }
 
 type contextSpec struct {

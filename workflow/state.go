@@ -15,6 +15,8 @@ type State struct {
 	Outputs map[string]string `json:"outputs,omitzero"`
 	// Omitted has the nodes that a condition left out.
 	Omitted map[string]bool `json:"omitted,omitzero"`
+	// Refused has the nodes whose approval was not given, each with the reason.
+	Refused map[string]string `json:"refused,omitempty"`
 	// Loops has the loops that are past their first pass, by the node that closes each.
 	Loops map[string]Loop `json:"loops,omitzero"`
 }

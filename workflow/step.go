@@ -14,10 +14,6 @@ import (
 	"github.com/agentmesh/agentmesh/run"
 )
 
-// ErrNotApproved is matched by the error of a node whose approval a person refused,
-// or nobody gave in time. It is never retried.
-var ErrNotApproved = errors.New("it was not approved")
-
 // step is a node as it runs at one place: its own or, for a recovery node, that of a
 // node which has failed. The place is view.at.
 type step struct {
@@ -25,11 +21,11 @@ type step struct {
 	view   *view
 	policy *harness.Policy
 	when   *expression
-	// approve and over are nil unless the node has an approval, or a map.
-	approve func(context.Context, job) (bool, error)
-	over    *expression
-	items   []mesh.NodeOption
-	work    work
+	// approval and over are nil unless the node has an approval, or a map.
+	approval template
+	over     *expression
+	items    []mesh.NodeOption
+	work     work
 	// takesInput says that the input is all its task, and needsInput that it cannot do without one.
 	takesInput, needsInput bool
 }
@@ -41,14 +37,14 @@ func (b *builder) node(g *graph, n *node) {
 		return
 	}
 	put(&n.steps, n.name, b.step(g, n, n))
-	for stand := n.fallback; stand != nil && stand.steps[n.name] == nil; stand = stand.fallback {
+	for stand := n.fallback; stand != nil && stand.steps[n.name] == nil && !b.Refused(); stand = stand.fallback {
 		if !stand.gives.equal(n.gives) {
 			b.failUnlessFailed(stand.at, "%q stands in for %q, and so must give the same: text, or one schema, and a map for a map", stand.name, n.name)
 		}
 		put(&stand.steps, n.name, b.step(g, stand, n))
 	}
 	if undo := n.spec.Undo; undo != nil {
-		n.undo = &step{node: n, view: b.newView(g, n, true, undo.RunConfig.Context.Properties), policy: n.spec.Policy.policy()}
+		n.undo = &step{node: n, view: b.newView(g, n, true, undo), policy: n.spec.Policy.policy()}
 		b.forbid("an undo, which cannot wait for a person", keys{"ask": &undo.Ask})
 		n.undo.work = b.work(n.undo, undo, b.Where(&n.spec.Undo), "undo")
 	}
@@ -56,17 +52,14 @@ func (b *builder) node(g *graph, n *node) {
 
 func (b *builder) step(g *graph, n, place *node) *step {
 	spec := n.spec
-	properties := spec.RunConfig.Context.Properties
-	if properties == nil {
-		properties = place.spec.RunConfig.Context.Properties
-	}
-	v := b.newView(g, place, false, properties)
+	v := b.newView(g, place, false, &spec.workSpec)
+	v.recovers = n != place
 	s := &step{node: n, view: v, policy: spec.Policy.policy()}
 	if b.Has(&spec.When) {
 		s.when = v.expression(b.Where(&spec.When), spec.When, reflect.Bool)
 	}
 	if b.Has(&spec.Approval) {
-		s.approve = ask[bool](v.template(b.Where(&spec.Approval), spec.Approval))
+		s.approval = v.template(b.Where(&spec.Approval), spec.Approval)
 	}
 	if m := spec.Map; m != nil {
 		s.over, s.items = &expression{}, b.itemOptions(n)
@@ -91,12 +84,8 @@ func (s *step) Run(ctx context.Context, state State) (State, error) {
 		put(&state.Omitted, place.name, true)
 		return state, nil
 	}
-	if s.approve != nil {
-		if yes, err := s.approve(ctx, j); errors.Is(err, harness.ErrUnanswered) {
-			return state, fmt.Errorf("%w: %w", ErrNotApproved, err)
-		} else if !yes {
-			return state, cmp.Or(err, ErrNotApproved)
-		}
+	if err := s.approved(ctx, j); err != nil {
+		return state, err
 	}
 	ctx, cancel := s.govern(ctx, s.node.spec.Budget)
 	defer cancel()

@@ -19,7 +19,7 @@ type piece struct {
 }
 
 func (v *view) template(at strict.Pos, text string) (t template) {
-	for {
+	for v.b.SpendText(at, text); !v.b.Refused(); {
 		before, rest, found := strings.Cut(text, "{{")
 		if !found {
 			return append(t, piece{text: text})
@@ -31,6 +31,7 @@ func (v *view) template(at strict.Pos, text string) (t template) {
 		}
 		t, text = append(t, piece{before, v.expression(at, rest[:end], reflect.Invalid)}), rest[end+len("}}"):]
 	}
+	return nil
 }
 
 // closing finds the }} that ends an expression, past its own strings and braces.
@@ -63,7 +64,7 @@ func (t template) render(vars variables) (string, error) {
 		if out.WriteString(p.text); p.expr == nil {
 			continue
 		}
-		value, err := p.expr.eval(vars)
+		value, err := p.expr.required(vars)
 		if err != nil {
 			return "", err
 		}
@@ -78,11 +79,8 @@ func (t template) render(vars variables) (string, error) {
 
 // show writes text as it is, and any other value as JSON.
 func show(value any) (string, error) {
-	switch value := value.(type) {
-	case nil:
-		return "", errors.New(`it has no value, as after a node that failed or was left out; say what stands in its place with ?? "text"`)
-	case string:
-		return strings.ToValidUTF8(value, "\uFFFD"), nil
+	if text, isText := value.(string); isText {
+		return strings.ToValidUTF8(text, "\uFFFD"), nil
 	}
 	text, err := marshal(value)
 	return string(text), err
@@ -94,11 +92,14 @@ type filler func(variables) (any, error)
 // filler takes each text within value for a template. One that is a lone expression
 // keeps the type of what that gives, and nothing else can change the arguments' shape.
 func (v *view) filler(at strict.Pos, value any) filler {
+	if !v.b.Spend(at, 1) {
+		return nil
+	}
 	switch value := value.(type) {
 	case string:
 		t := v.template(at, value)
 		if len(t) == 2 && t[0].text+t[1].text == "" {
-			return t[0].expr.eval
+			return t[0].expr.required
 		}
 		return func(vars variables) (any, error) { return t.render(vars) }
 	case []any:

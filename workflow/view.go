@@ -17,7 +17,9 @@ type view struct {
 	graph *graph
 	at    *node
 	// after says that the node at has run by then.
-	after      bool
+	after bool
+	// recovers says that it has failed.
+	recovers   bool
 	loop       *loop
 	properties map[string]json.RawMessage
 
@@ -32,10 +34,20 @@ type read struct {
 	node     *node
 }
 
-func (b *builder) newView(g *graph, at *node, after bool, properties map[string]json.RawMessage) *view {
+// newView is for the work w, whose properties go over those of the node at.
+func (b *builder) newView(g *graph, at *node, after bool, w *workSpec) *view {
+	const viewCost = 20 // in values, for all that goes with one
+	properties := at.spec.RunConfig.Context.Properties
+	if own := w.RunConfig.Context.Properties; own != nil && w != &at.spec.workSpec {
+		both := map[string]json.RawMessage{}
+		maps.Copy(both, properties)
+		maps.Copy(both, own)
+		properties = both
+	}
+	b.Spend(at.at, viewCost+len(properties))
 	v := &view{
 		b: b, graph: g, at: at, after: after, loop: at.loop, properties: properties, reads: map[read]bool{}, readsAll: map[string]bool{},
-		known: map[string]*shape{"input": b.shape(g.input), "outputs": nil, "failures": nil},
+		known: map[string]*shape{"input": g.inputShape, "outputs": nil, "failures": nil},
 	}
 	if v.loop != nil {
 		v.known["pass"], v.known["previous"] = &shape{kind: "integer"}, nil
@@ -50,8 +62,10 @@ func (b *builder) newView(g *graph, at *node, after bool, properties map[string]
 	return v
 }
 
-// sees reports whether n is sure to have ended by then.
-func (v *view) sees(n *node) bool { return v.at.follows(n) || v.after && n == v.at }
+// sees reports whether the outputs or the failures are sure to know of n by then.
+func (v *view) sees(variable string, n *node) bool {
+	return v.at.follows(n) || n == v.at && (v.after || v.recovers && variable == "failures")
+}
 
 // variables returns what the view's expressions read of s.
 func (v *view) variables(ctx context.Context, s State) (vars variables, err error) {
@@ -79,7 +93,7 @@ func (v *view) variables(ctx context.Context, s State) (vars variables, err erro
 	}
 	for variable := range v.readsAll {
 		for i := 0; i < len(v.graph.nodes) && byNode(variable); i++ {
-			if n := v.graph.nodes[i]; variable == "previous" || v.sees(n) {
+			if n := v.graph.nodes[i]; variable == "previous" || v.sees(variable, n) {
 				fill(variable, n)
 			}
 		}

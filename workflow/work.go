@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,7 +13,6 @@ import (
 	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/internal/schema"
 	"github.com/agentmesh/agentmesh/internal/strict"
-	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
@@ -55,7 +55,14 @@ func (b *builder) work(s *step, w *workSpec, at strict.Pos, what string) work {
 		t := v.template(b.Where(&w.Text), w.Text)
 		return b.checked(w, func(_ context.Context, j job) (string, error) { return t.render(j.vars) })
 	case source == "ask":
-		return ask[string](v.template(b.Where(&w.Ask), w.Ask))
+		t := v.template(b.Where(&w.Ask), w.Ask)
+		return func(ctx context.Context, j job) (string, error) {
+			question, err := t.render(j.vars)
+			if err != nil {
+				return "", err
+			}
+			return ask[string](ctx, question)
+		}
 	}
 	return b.task(s, w) // its workflow could not be read, and nothing will run
 }
@@ -98,11 +105,14 @@ func (b *builder) agentWork(s *step, w *workSpec) work {
 		verifier, _ := find(b, "verifier", b.verifiers, &w.Verifiers[i])
 		base.Verifiers = append(base.Verifiers, verifier)
 	}
-	s.needsInput = s.takesInput
+	s.needsInput = s.takesInput && s.when == nil
 	return func(ctx context.Context, j job) (_ string, err error) {
 		task := base
 		if task.Description, err = describe(ctx, j); err != nil {
 			return "", err
+		}
+		if task.Description == "" {
+			return "", errors.New("its task has come out empty")
 		}
 		if task.ExpectedOutput, err = expected.render(j.vars); err != nil {
 			return "", err
@@ -174,7 +184,10 @@ func (b *builder) checked(w *workSpec, do work) work {
 	if err != nil {
 		return do
 	}
-	validator, _ := schema.Compile(doc)
+	if b.validators[s] == nil {
+		b.validators[s], _ = schema.Compile(doc)
+	}
+	validator := b.validators[s]
 	return func(ctx context.Context, j job) (string, error) {
 		output, err := do(ctx, j)
 		if err != nil {
@@ -182,59 +195,6 @@ func (b *builder) checked(w *workSpec, do work) work {
 		}
 		if err := validator.Validate(output); err != nil {
 			return "", fmt.Errorf("its output does not fit its schema: %w", err)
-		}
-		return output, nil
-	}
-}
-
-// ask returns what puts a question to a person.
-func ask[T any](question template) func(context.Context, job) (T, error) {
-	return func(ctx context.Context, j job) (answer T, err error) {
-		text, err := question.render(j.vars)
-		if err != nil {
-			return answer, err
-		}
-		return harness.Ask[T](ctx, text, 0)
-	}
-}
-
-// innerWorkflow gives the output of its final node or, if it has several, an object of theirs.
-type innerWorkflow struct {
-	pipeline *mesh.Pipeline[State]
-	final    []*node
-	gives    form
-}
-
-func (b *builder) innerWorkflow(outer *graph, spec *workflowSpec, name string) *innerWorkflow {
-	key := shared[workflowSpec]{spec, outer.inherited}
-	if b.inner[key] == nil {
-		g := b.graph(spec, outer.inherited)
-		inner := &innerWorkflow{b.compile(g, cmp.Or(spec.Name, name)), g.final(), form{schema: anyJSON}}
-		if len(inner.final) == 1 && !inner.final[0].gives.list {
-			inner.gives = inner.final[0].gives
-		}
-		b.inner[key] = inner
-	}
-	return b.inner[key]
-}
-
-func (w *innerWorkflow) work(describe work) work {
-	return func(ctx context.Context, j job) (string, error) {
-		input, err := describe(ctx, j)
-		if err != nil {
-			return "", err
-		}
-		res, err := w.pipeline.Run(ctx, State{Input: input})
-		if err != nil {
-			return "", err
-		}
-		if len(w.final) > 1 {
-			object, err := marshal(values(w.final, res.State))
-			return string(object), err
-		}
-		output, gave := res.State.Outputs[w.final[0].name]
-		if !gave {
-			return "", fmt.Errorf("the final node %q of its workflow failed or was left out", w.final[0].name)
 		}
 		return output, nil
 	}

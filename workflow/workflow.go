@@ -23,6 +23,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -66,6 +67,10 @@ func load(from source, name string, host Host) (*Workflow, error) {
 	if w.root != nil {
 		spec := strict.Decode[workflowSpec](b.Reader, w.root)
 		if spec != nil && newResolver(b.Reader, from, name).workflow(spec) {
+			if !b.Has(&spec.Name) {
+				spec.Name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
+				w.root = w.root.With("name", strict.Text(spec.Name)) // for the export, which has no file name
+			}
 			w.top = b.topGraph(spec)
 		}
 	}
@@ -75,7 +80,7 @@ func load(from source, name string, host Host) (*Workflow, error) {
 	return w, nil
 }
 
-// Name returns the name that the file states.
+// Name returns the name that the file states, or else the file's own without its extension.
 func (w *Workflow) Name() string { return w.top.spec.Name }
 
 // Description returns the description that the file states, if it does.

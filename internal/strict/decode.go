@@ -32,7 +32,7 @@ func Decode[T any](r *Reader, root *Node) *T {
 }
 
 func (r *Reader) decode(n *Node, to target, depth int) {
-	if !r.enter(n, depth) {
+	if !r.enter(n, depth) || !r.spend(n, len(n.text)/bytesPerValue) {
 		return
 	}
 	put(&r.origins, to.Addr().Interface(), to.at)
@@ -125,6 +125,7 @@ func (r *Reader) decodeStruct(n *Node, to target, depth int) {
 		return
 	}
 	fields := fieldsOf(to.Type())
+	r.spend(n, len(n.keys)/8) // even keys that are ignored take time
 	for i, key := range n.keys {
 		if at := indexOf(fields, key.text); at >= 0 {
 			f := &fields[at]

@@ -22,6 +22,11 @@ func (r *Reader) Replace(address any, key string, value *Node) {
 // Text returns a node for [Reader.Replace].
 func Text(text string) *Node { return &Node{kind: stringKind, text: text} }
 
+// With returns the mapping n with one more entry, at its head.
+func (n *Node) With(key string, value *Node) *Node {
+	return &Node{Pos: n.Pos, kind: objectKind, keys: append([]*Node{Text(key)}, n.keys...), items: append([]*Node{value}, n.items...)}
+}
+
 // Dump writes root as YAML, without its comments. What stands in several places is
 // written once, under an anchor.
 func (r *Reader) Dump(root *Node) ([]byte, error) {

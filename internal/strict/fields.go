@@ -41,7 +41,7 @@ type field struct {
 // rules narrow what a scalar may be.
 type rules struct {
 	enum []string
-	// zero lets a number be zero, and signed lets it be negative.
+	// zero lets a number be zero or a text empty, and signed lets a number be negative.
 	zero, signed bool
 }
 

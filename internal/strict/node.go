@@ -4,8 +4,8 @@
 //
 // A field's key is its json tag in camelCase. Further tags are doc (a description
 // for editors), enum (the words that it takes), required:"true", and min:"0" for
-// a number that may be zero. Any other number that is no pointer must be positive,
-// since zero would be taken for "not set".
+// a number that may be zero or a text that may be empty. Any other that is no pointer
+// must be positive or have some text, since zero would be taken for "not set".
 package strict
 
 import (
@@ -20,6 +20,8 @@ const (
 	MaxDepth = 64
 	// MaxValues counts each value as often as aliases and merges repeat it.
 	MaxValues = 2_000_000
+	// bytesPerValue is how much text counts as one more value.
+	bytesPerValue = 64
 )
 
 // Pos is a place in a file. A line of 0 stands for the whole file.
@@ -76,7 +78,7 @@ func (r *Reader) appendJSON(out []byte, n *Node, depth int) []byte {
 	}
 	switch n.kind {
 	case stringKind:
-		r.spend(n, len(n.text)/64) // aliases of a long text would otherwise be free
+		r.spend(n, len(n.text)/bytesPerValue) // aliases of a long text would otherwise be free
 		text, _ := json.Marshal(n.text)
 		return append(out, text...)
 	case listKind, objectKind:
@@ -87,6 +89,7 @@ func (r *Reader) appendJSON(out []byte, n *Node, depth int) []byte {
 				out = append(out, ',')
 			}
 			if n.kind == objectKind {
+				r.spend(n, len(n.keys[i].text)/bytesPerValue)
 				key, _ := json.Marshal(n.keys[i].text)
 				out = append(append(out, key...), ':')
 			}

@@ -98,12 +98,26 @@ func (r *Reader) refuse(at Pos, format string, args ...any) {
 	r.refused = true
 }
 
-func (r *Reader) spend(n *Node, values int) bool {
+// Spend counts values against [MaxValues], and reports whether reading may go on. It is
+// for work on what has been decoded once and is used many times.
+func (r *Reader) Spend(at Pos, values int) bool {
 	if r.values += values; r.values > MaxValues {
-		r.refuse(n.Pos, "there are more than %d values once aliases are written out", MaxValues)
+		at.unread = false
+		r.refuse(at, "there are more than %d values once aliases are written out, and all else that is shared", MaxValues)
 	}
 	return !r.refused
 }
+
+// SpendText is [Reader.Spend] for texts, by their length.
+func (r *Reader) SpendText(at Pos, texts ...string) bool {
+	values := 1
+	for _, text := range texts {
+		values += len(text) / bytesPerValue
+	}
+	return r.Spend(at, values)
+}
+
+func (r *Reader) spend(n *Node, values int) bool { return r.Spend(n.Pos, values) }
 
 // enter counts a value against the limits.
 func (r *Reader) enter(n *Node, depth int) bool {

@@ -46,7 +46,9 @@ func setScalar(to target, n *Node) (want string) {
 		}
 	default:
 		to.SetString(text)
-		want = "text"
+		if want = "text"; fits && text == "" && !to.zero {
+			fits, want = false, "text that is not empty"
+		}
 	}
 	if fits {
 		return ""

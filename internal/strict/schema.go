@@ -47,6 +47,9 @@ func describe(t reflect.Type, r rules, defs jsonschema.Definitions) *jsonschema.
 		for _, word := range r.enum {
 			s.Enum = append(s.Enum, word)
 		}
+		if !r.zero && s.Enum == nil {
+			s.MinLength = new(uint64(1))
+		}
 		return s
 	}
 	s := &schema{Type: "integer"}
