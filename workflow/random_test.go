@@ -2,6 +2,7 @@ package workflow_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -10,13 +11,16 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/mesh"
+	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/workflow"
 )
 
 // In a random graph with loops, each node runs once for each pass of the loops around it,
-// and sees the outputs of all that it depends on.
+// and sees the outputs of all that it depends on. Some graphs pause for approvals on the way.
 func TestRandomGraphs(t *testing.T) {
-	looped := 0
+	looped, store := 0, openStore(t)
 	for seed := range uint64(400) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		n := 2 + r.IntN(9)
@@ -36,6 +40,9 @@ func TestRandomGraphs(t *testing.T) {
 						want[fmt.Sprint("n", j)] *= 2
 					}
 				}
+			}
+			if seed%8 == 0 && r.IntN(2) == 0 {
+				loop += ", approval: Sure"
 			}
 			task := fmt.Sprint("n", i)
 			for _, need := range needs[i] {
@@ -62,9 +69,19 @@ func TestRandomGraphs(t *testing.T) {
 			}
 			continue
 		}
-		p, err := w.Compile()
+		var options []mesh.Option
+		if strings.Contains(text, "approval") {
+			options = append(options, mesh.WithStore(store))
+		}
+		p, err := w.Compile(options...)
 		require.NoError(t, err, text)
 		res, err := p.Run(t.Context(), workflow.State{})
+		for errors.Is(err, run.ErrPaused) {
+			pauses, listing := harness.Pauses(t.Context(), store, harness.PauseFilter{})
+			require.NoError(t, listing)
+			require.NoError(t, harness.Decide(t.Context(), store, pauses[0].ID, harness.Decision{By: "ops", Answer: []byte("true")}))
+			res, err = p.Resume(t.Context(), res.RunID)
+		}
 		require.NoError(t, err, text)
 		require.Equal(t, want, got, text)
 		require.Len(t, res.State.Outputs, n, text)
