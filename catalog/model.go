@@ -40,6 +40,8 @@ type Model struct {
 	ReasoningEfforts []string
 	// AlwaysReasons is set if reasoning cannot be switched off.
 	AlwaysReasons bool
+	// Voices are those of a model for speech.
+	Voices []string
 	// Moderated is set if the main provider screens prompts.
 	Moderated bool
 
@@ -116,6 +118,7 @@ func (m Model) clone() Model {
 	m.Inputs = slices.Clone(m.Inputs)
 	m.Outputs = slices.Clone(m.Outputs)
 	m.Parameters = slices.Clone(m.Parameters)
+	m.Voices = slices.Clone(m.Voices)
 	m.ReasoningEfforts = slices.Clone(m.ReasoningEfforts)
 	return m
 }

@@ -61,7 +61,7 @@ func boundOf(ctx context.Context, req *model.Request, capped [2]bool) (b bound, 
 	if err := checkOpenEnded(req); err != nil {
 		return b, err
 	}
-	if call, ok := ctx.Value(ctxkey.Call{}).(*model.Call); ok {
+	if call, ok := ctx.Value(ctxkey.Call{}).(*model.Call); ok && call.Chat == nil {
 		return boundOfCall(ctx, call, capped)
 	}
 	in := extent.MeterOf(ctx).Of(req)

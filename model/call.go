@@ -14,6 +14,9 @@ type Call struct {
 	// Bound returns the most that the attempt can take, or why that is not known. It is
 	// asked only under a cap, and need only answer for what is capped.
 	Bound func(ctx context.Context, capped Caps) (Bound, error)
+	// Chat is set in place of Bound if the operation is billed as this chat would be. The
+	// gate may tighten it, as in [BeginAttempt].
+	Chat *Request
 }
 
 // Caps says what a budget limits.
@@ -28,7 +31,11 @@ type Bound struct {
 // BeginCall is [BeginAttempt] for an operation. An adapter settles the attempt with a
 // response that has only Usage and Outcome. Under a cap, a call with no bound is refused.
 func BeginCall(ctx context.Context, call Call) (Attempt, error) {
-	return BeginAttempt(context.WithValue(ctx, ctxkey.Call{}, &call), &Request{Model: call.Model})
+	req := call.Chat
+	if req == nil {
+		req = &Request{Model: call.Model}
+	}
+	return BeginAttempt(context.WithValue(ctx, ctxkey.Call{}, &call), req)
 }
 
 // ReplayCall is [Replay] for an operation. A durable run knows the call by the name of

@@ -17,6 +17,9 @@ type EmbedRequest struct {
 	InputType string              `json:"input_type,omitempty"`
 	Routing   routing.Preferences `json:"routing,omitzero"`
 	User      string              `json:"user,omitempty"`
+	// MaxCost and MaxTokens are as in [ImageRequest].
+	MaxCost   USD `json:"max_cost,omitzero"`
+	MaxTokens int `json:"max_tokens,omitempty"`
 }
 
 // Embeddings has one vector for each input, in their order.
@@ -48,8 +51,9 @@ type RerankRequest struct {
 	// Top is how many of them to return. The default is all.
 	Top     int                 `json:"top,omitempty"`
 	Routing routing.Preferences `json:"routing,omitzero"`
-	// MaxCost is as in [ImageRequest].
-	MaxCost USD `json:"max_cost,omitzero"`
+	// MaxCost and MaxTokens are as in [ImageRequest].
+	MaxCost   USD `json:"max_cost,omitzero"`
+	MaxTokens int `json:"max_tokens,omitempty"`
 }
 
 // Document is text, an image, or both.

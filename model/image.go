@@ -1,12 +1,17 @@
 package model
 
-import "github.com/agentmesh/agentmesh/routing"
+import (
+	"strconv"
+	"strings"
+
+	"github.com/agentmesh/agentmesh/routing"
+)
 
 // ImageMaker draws and edits pictures. It may be [Streaming], with previews.
 type ImageMaker = Operation[ImageRequest, Images]
 
 // ImageRequest needs a Prompt. Each setting is a hard requirement: a client refuses
-// one that the model cannot honour.
+// one that the model cannot honour. The value "auto" requires nothing.
 type ImageRequest struct {
 	Model  string `json:"model,omitempty"`
 	Prompt string `json:"prompt"`
@@ -34,6 +39,8 @@ type ImageRequest struct {
 	// MaxCost is the most that you know the call to cost. A dollar cap reserves it where
 	// the catalog gives no bound, and would otherwise refuse the call.
 	MaxCost USD `json:"max_cost,omitzero"`
+	// MaxTokens is the same for a cap on tokens. Neither is sent, or limits the model.
+	MaxTokens int `json:"max_tokens,omitempty"`
 }
 
 // Images has at least one picture.
@@ -53,13 +60,23 @@ func (r ImageRequest) Needs() Needs {
 		require(n, "n", r.Count)
 	}
 	require(n, "mask", r.Mask != nil)
-	require(n, "aspect_ratio", r.AspectRatio)
-	require(n, "resolution", r.Resolution)
-	require(n, "size", r.Size)
-	require(n, "quality", r.Quality)
-	require(n, "output_format", r.Format)
-	require(n, "background", r.Background)
-	require(n, "output_compression", r.Compression != nil)
-	require(n, "seed", r.Seed != nil)
+	size := "size"
+	if !strings.Contains(r.Size, "x") {
+		size = "resolution" // a tier
+	}
+	for _, setting := range [...][2]string{
+		{"aspect_ratio", r.AspectRatio}, {"resolution", r.Resolution}, {size, r.Size},
+		{"quality", r.Quality}, {"output_format", r.Format}, {"background", r.Background},
+	} {
+		if name, value := setting[0], setting[1]; value != "auto" {
+			require(n, name, value)
+		}
+	}
+	if r.Compression != nil {
+		require(n, "output_compression", strconv.Itoa(*r.Compression))
+	}
+	if r.Seed != nil {
+		require(n, "seed", strconv.Itoa(*r.Seed))
+	}
 	return n
 }

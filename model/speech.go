@@ -18,13 +18,15 @@ type SpeechRequest struct {
 	Sample     *Media `json:"sample,omitempty"`
 	SampleText string `json:"sample_text,omitempty"`
 	// Format is "mp3", the default, or "pcm" for 16-bit little-endian samples.
-	Format string  `json:"format,omitempty"`
-	Speed  float64 `json:"speed,omitempty"`
+	Format string `json:"format,omitempty"`
+	// Speed multiplies the pace. It is a hint, which not every provider takes.
+	Speed float64 `json:"speed,omitempty"`
 
 	Routing         routing.Preferences `json:"routing,omitzero"`
 	ProviderOptions ProviderOptions     `json:"provider_options,omitempty"`
-	// MaxCost is as in [ImageRequest].
-	MaxCost USD `json:"max_cost,omitzero"`
+	// MaxCost and MaxTokens are as in [ImageRequest].
+	MaxCost   USD `json:"max_cost,omitzero"`
+	MaxTokens int `json:"max_tokens,omitempty"`
 }
 
 // Speech is the whole sound.
@@ -57,8 +59,9 @@ type TranscriptionRequest struct {
 
 	Routing         routing.Preferences `json:"routing,omitzero"`
 	ProviderOptions ProviderOptions     `json:"provider_options,omitempty"`
-	// MaxCost is as in [ImageRequest].
-	MaxCost USD `json:"max_cost,omitzero"`
+	// MaxCost and MaxTokens are as in [ImageRequest].
+	MaxCost   USD `json:"max_cost,omitzero"`
+	MaxTokens int `json:"max_tokens,omitempty"`
 }
 
 // Transcript is what was said. Its Text is empty if that was nothing.

@@ -128,6 +128,7 @@ type catalogModel struct {
 		Moderated     bool         `json:"is_moderated"`
 	} `json:"top_provider"`
 	Parameters []string `json:"supported_parameters"`
+	Voices     []string `json:"supported_voices"`
 	Reasoning  struct {
 		Mandatory bool     `json:"mandatory"`
 		Efforts   []string `json:"supported_efforts"`
@@ -154,6 +155,7 @@ func (w *catalogModel) read() (catalog.Model, error) {
 		Outputs:          w.Architecture.Outputs,
 		Parameters:       w.Parameters,
 		ReasoningEfforts: w.Reasoning.Efforts,
+		Voices:           w.Voices,
 		AlwaysReasons:    w.Reasoning.Mandatory,
 		Moderated:        w.TopProvider.Moderated,
 	}

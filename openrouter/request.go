@@ -90,16 +90,7 @@ func encodeRequest(ctx context.Context, req *model.Request, stream bool) (body, 
 	if err := checkRequest(req); err != nil {
 		return nil, err
 	}
-	w := wireRequest{
-		Model: req.Model, Fallbacks: req.Fallbacks, Format: encodeFormat(req.Format),
-		MaxTokens: req.MaxTokens, Temperature: req.Temperature, TopP: req.TopP, TopK: req.TopK, MinP: req.MinP, TopA: req.TopA,
-		FrequencyPenalty: req.FrequencyPenalty, PresencePenalty: req.PresencePenalty, RepetitionPenalty: req.RepetitionPenalty,
-		Seed: req.Seed, Stop: req.Stop, LogitBias: req.LogitBias, Reasoning: req.Reasoning,
-		Provider: req.Routing, Cache: encodeCache(req.Cache), SessionID: req.SessionID, User: req.User, Stream: stream,
-	}
-	if stream {
-		w.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
-	}
+	w := newWireRequest(req, stream)
 	t, keep := borrowTranscript(ctx)
 	defer keep.Swap(t)
 	pieces, err := t.encode(ctx, make(body, 1, 3+len(t.full)), req.Messages) // the first is for the head
@@ -120,6 +111,20 @@ func encodeRequest(ctx context.Context, req *model.Request, stream bool) (body, 
 	}
 	pieces[0] = slices.Concat(object[:len(object)-1], []byte(`,"messages":[`))
 	return append(pieces, []byte("]}")), nil
+}
+
+func newWireRequest(req *model.Request, stream bool) wireRequest {
+	w := wireRequest{
+		Model: req.Model, Fallbacks: req.Fallbacks, Format: encodeFormat(req.Format),
+		MaxTokens: req.MaxTokens, Temperature: req.Temperature, TopP: req.TopP, TopK: req.TopK, MinP: req.MinP, TopA: req.TopA,
+		FrequencyPenalty: req.FrequencyPenalty, PresencePenalty: req.PresencePenalty, RepetitionPenalty: req.RepetitionPenalty,
+		Seed: req.Seed, Stop: req.Stop, LogitBias: req.LogitBias, Reasoning: req.Reasoning,
+		Provider: req.Routing, Cache: encodeCache(req.Cache), SessionID: req.SessionID, User: req.User, Stream: stream,
+	}
+	if stream {
+		w.StreamOptions = &openai.StreamOptions{IncludeUsage: true}
+	}
+	return w
 }
 
 func checkRequest(req *model.Request) error {

@@ -35,6 +35,11 @@ func UnmarshalString[T any](text string, v *T) error {
 	return json.UnmarshalWithOption(readOnly(text), v, json.DecodeNoCopyString())
 }
 
+// UnmarshalShared is [UnmarshalString] for data that nobody changes afterwards.
+func UnmarshalShared[T any](data []byte, v *T) error {
+	return json.UnmarshalWithOption(data, v, json.DecodeNoCopyString())
+}
+
 // Value decodes text into maps, slices, strings, floats and booleans. It
 // refuses a repeated key, which two readers could take in different ways.
 func Value(text string) (any, error) {
