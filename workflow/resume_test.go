@@ -55,6 +55,10 @@ func TestApprovals(t *testing.T) {
   b: {node: fail, onError: SkipDependents}
   c: {dependsOn: b, approval: Sure, text: x}
   d: {dependsOn: [a, c], collector: true, approval: Sure, text: D}`, []string{"true"}, outputs{"d": "D"}},
+		"loops side by side forget their refusals": {`
+  a: &a {approval: "{{ pass == 1 ? fromJSON(input) : 'Sure' }}", text: "{{ pass }}", onError: Isolate, loop: {maxPasses: 2}}
+  b: *a
+  c: {dependsOn: [a, b], ask: Well}`, []string{"true", "true", `"so"`}, outputs{"a": "2", "b": "2", "c": "so"}},
 		"each pass has its own": {
 			"\n  a: {approval: Sure, text: '{{ pass }}', onError: Isolate, loop: {maxPasses: 2}}", []string{"false", "true"}, outputs{"a": "2"}},
 	} {

@@ -16,7 +16,7 @@ type State struct {
 	// Omitted has the nodes that a condition left out.
 	Omitted map[string]bool `json:"omitted,omitzero"`
 	// Refused has the nodes whose approval was not given, each with the reason.
-	Refused map[string]string `json:"refused,omitempty"`
+	Refused map[string]string `json:"refused,omitzero"`
 	// Loops has the loops that are past their first pass, by the node that closes each.
 	Loops map[string]Loop `json:"loops,omitzero"`
 }
