@@ -131,11 +131,26 @@ func (x *execution[S]) skipTo(t *token[S], v *vertex[S], slot *journal.Slot) (er
 		t.unread = true
 		return nil
 	}
+	// Both states go through JSON, or what that blurs would pass for the node's writes.
+	defer run.Recover(&err)
+	text, err := journal.Encode("the state", t.state)
+	if err != nil {
+		return err
+	}
+	before, err := decode[S](&snapshot{text: text})
+	if err != nil {
+		return err
+	}
 	next, err := decode[S](t.saved)
 	if err != nil {
 		return err
 	}
-	return x.advance(t, v.name, next)
+	changes, err := x.states.DiffDecoded(before, next)
+	if err == nil {
+		x.leaveMark(t, v.name, changes)
+		t.state = next
+	}
+	return err
 }
 
 // read makes t.state that of the last node which was replayed.

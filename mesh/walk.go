@@ -152,12 +152,16 @@ func (x *execution[S]) advance(t *token[S], node string, next *S) error {
 		if err != nil {
 			return err
 		}
-		if len(changes) > 0 {
-			t.trail = t.trail.thenNew(write{node, changes, int(x.writes.Add(1))})
-		}
+		x.leaveMark(t, node, changes)
 	}
 	t.state = next
 	return nil
+}
+
+func (x *execution[S]) leaveMark(t *token[S], node string, changes []deep.Change) {
+	if len(changes) > 0 {
+		t.trail = t.trail.thenNew(write{node, changes, int(x.writes.Add(1))})
+	}
 }
 
 func (x *execution[S]) diff(before, after *S) (_ []deep.Change, err error) {

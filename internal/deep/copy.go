@@ -47,6 +47,14 @@ type walker struct {
 	// compared holds the pairs of pointers that have been, or are being, compared.
 	compared map[[2]pointer]bool
 	aliases  *aliases
+	// decoded says that the values come from JSON; see [Type.DiffDecoded].
+	decoded bool
+}
+
+// apart returns a walker for a comparison of its own: a pair that w has met before
+// may have been met as unequal.
+func (w *walker) apart() *walker {
+	return &walker{depth: w.depth, aliases: w.aliases, decoded: w.decoded}
 }
 
 type pointer struct {

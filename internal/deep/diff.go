@@ -72,7 +72,13 @@ func place(path []step) string {
 }
 
 // Diff returns the changes that make *before into *after.
-func (t Type[T]) Diff(before, after *T) (changes []Change, err error) {
+func (t Type[T]) Diff(before, after *T) ([]Change, error) { return t.diff(before, after, false) }
+
+// DiffDecoded is Diff for two values that were each decoded from JSON. There a map that
+// has been emptied may be nil, and a time that is unchanged has a zone of its own.
+func (t Type[T]) DiffDecoded(before, after *T) ([]Change, error) { return t.diff(before, after, true) }
+
+func (t Type[T]) diff(before, after *T, decoded bool) (changes []Change, err error) {
 	defer catch(&err)
 	d := differs.Get().(*differ)
 	defer func() {
@@ -82,7 +88,7 @@ func (t Type[T]) Diff(before, after *T) (changes []Change, err error) {
 		*d = differ{path: d.path[:0], noted: d.noted}
 		differs.Put(d)
 	}()
-	for d.aliases = &d.seen; ; d.changes, d.compared, d.echoes, d.twins = nil, nil, nil, nil {
+	for d.aliases, d.decoded = &d.seen, decoded; ; d.changes, d.compared, d.echoes, d.twins = nil, nil, nil, nil {
 		known := len(d.seen.parted)
 		d.diff(t.shape, reflect.ValueOf(before).Elem(), reflect.ValueOf(after).Elem(), byKind)
 		if len(d.seen.parted) == known {
@@ -146,8 +152,7 @@ func (d *differ) atRoot(s *shape) bool {
 }
 
 func (d *differ) setIfChanged(o op, s *shape, before, after reflect.Value) {
-	// A walker of its own: a pair met before may have been met as unequal.
-	if w := (walker{depth: d.depth, aliases: d.aliases}); !w.equal(s, before, after) {
+	if !d.apart().equal(s, before, after) {
 		d.noteCopy(o, s, after)
 	}
 }
@@ -170,7 +175,7 @@ func (d *differ) diffInside(s *shape, before, after reflect.Value, r rule) bool 
 	case reflect.Slice:
 		return d.diffSlice(s, before, after)
 	case reflect.Map:
-		if after.IsNil() {
+		if after.IsNil() && !d.decoded {
 			return false
 		}
 		d.diffMap(s, before, after, r)
@@ -189,7 +194,7 @@ func (d *differ) diffInside(s *shape, before, after reflect.Value, r rule) bool 
 }
 
 func (d *differ) diffSlice(s *shape, before, after reflect.Value) bool {
-	if w := (walker{depth: d.depth, aliases: d.aliases}); after.IsNil() || !w.startsWith(s, after, before) {
+	if after.IsNil() || !d.apart().startsWith(s, after, before) {
 		return false
 	}
 	if n := before.Len(); after.Len() > n || before.IsNil() {

@@ -2,6 +2,7 @@ package deep
 
 import (
 	"bytes"
+	"encoding/json"
 	"reflect"
 	"slices"
 	"unsafe"
@@ -23,6 +24,11 @@ func (s *shape) identicalAt(a, b unsafe.Pointer) bool {
 func (w *walker) equal(s *shape, a, b reflect.Value) bool {
 	if identical(s, a, b) {
 		return true
+	}
+	if w.decoded && slices.Contains(immutable, s.typ) {
+		x, _ := json.Marshal(a.Interface())
+		y, _ := json.Marshal(b.Interface())
+		return bytes.Equal(x, y)
 	}
 	w.descend()
 	defer func() { w.depth-- }()
