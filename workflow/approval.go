@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/internal/journal"
@@ -47,7 +48,9 @@ func (s *step) refusal(ctx context.Context, j job) (string, error) {
 	}
 	switch yes, err := ask[bool](ctx, question); {
 	case errors.Is(err, harness.ErrUnanswered):
-		return err.Error(), nil
+		if _, reason, given := strings.Cut(err.Error(), ": "); given {
+			return reason, nil
+		}
 	case err != nil || yes:
 		return "", err
 	}

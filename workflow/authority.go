@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -39,12 +40,21 @@ func (spec *policySpec) policy() *harness.Policy {
 	return p
 }
 
-func (b *builder) checkPolicy(spec *policySpec) {
+func (b *builder) checkPolicy(g *graph, spec *policySpec) {
 	if spec == nil {
 		return
 	}
 	if spec.Network != nil && *spec.Network && !harness.GrantsNetwork(b.ceiling) {
 		b.Failf(b.Where(&spec.Network), "the network is %w", ErrNotGranted)
+	}
+	// A name with a typo would only hide the tool that was meant.
+	known := b.toolNames(g)
+	for i, name := range spec.Tools {
+		if !strings.ContainsAny(name, `*?[{\:`) && !strings.HasPrefix(name, b.prompts.DelegatePrefix) && !slices.Contains(known, name) {
+			if hint := b.Hint(name, slices.Values(known)); hint != "" {
+				b.Failf(b.Where(&spec.Tools[i]), "there is no tool %q%s", name, hint)
+			}
+		}
 	}
 	for _, patterns := range [][]string{spec.Tools, spec.Resources, spec.ReadOnlyResources} {
 		for i := 0; i < len(patterns) && b.SpendText(b.Where(spec), patterns[i]); i++ {
@@ -96,6 +106,10 @@ func (b *builder) openWorkspace(spec *workflowSpec) *toolset {
 	return &toolset{}
 }
 
+func (b *builder) toolNames(g *graph) []string {
+	return slices.Concat(slices.Sorted(maps.Keys(b.tools)), slices.Sorted(maps.Keys(cmp.Or(g.workspace, &toolset{}).byName)))
+}
+
 // tool returns the tool whose name is at an address, or nil. The host's own come first.
 func (b *builder) tool(g *graph, name *string) tool.Tool {
 	ws := cmp.Or(g.workspace, &toolset{map[string]tool.Tool{}})
@@ -106,9 +120,7 @@ func (b *builder) tool(g *graph, name *string) tool.Tool {
 	switch {
 	case !known && ws.byName == nil: // the workspace is at fault, and may have it
 	case !known:
-		all := slices.Sorted(maps.Keys(b.tools))
-		all = append(all, slices.Sorted(maps.Keys(ws.byName))...)
-		b.Failf(b.Where(name), "the tool %q is unknown, or %w%s", *name, ErrNotGranted, b.choices(*name, all))
+		b.Failf(b.Where(name), "the tool %q is unknown, or %w%s", *name, ErrNotGranted, b.choices(*name, b.toolNames(g)))
 	case !harness.Offers(b.ceiling, t.Spec()):
 		b.Failf(b.Where(name), "the tool %q (%v) is %w", *name, t.Spec().Does(), ErrNotGranted)
 	default:

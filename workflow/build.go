@@ -184,7 +184,7 @@ func (b *builder) graph(spec *workflowSpec, outer inherited) *graph {
 	if spec.Settings.Defaults.OnError == "Fallback" {
 		b.Failf(b.Where(&spec.Settings.Defaults.OnError), "Fallback cannot be a default; give each node its fallback")
 	}
-	b.checkPolicy(spec.Settings.Policy)
+	b.checkPolicy(g, spec.Settings.Policy)
 	if b.plan(g); b.Refused() {
 		return g
 	}
@@ -193,7 +193,9 @@ func (b *builder) graph(spec *workflowSpec, outer inherited) *graph {
 	g.inputShape = b.shape(g.input)
 	for _, n := range g.nodes {
 		n.gives = b.form(g, &n.spec.workSpec, n.name)
-		n.gives.list = n.spec.Map != nil
+		if n.spec.Map != nil {
+			n.gives.lists++
+		}
 		n.shape = b.shape(n.gives)
 	}
 	for _, n := range g.nodes {
@@ -232,11 +234,11 @@ func oneLine(err error) string { return strings.Join(strings.Fields(err.Error())
 
 type shapeKey struct {
 	schema string
-	list   bool
+	lists  int
 }
 
 func (b *builder) shape(f form) *shape {
-	key := shapeKey{string(f.schema), f.list}
+	key := shapeKey{string(f.schema), f.lists}
 	s, known := b.shapes[key]
 	if !known {
 		s = f.shape()

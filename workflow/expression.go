@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/expr-lang/expr"
@@ -29,6 +30,8 @@ type expression struct {
 }
 
 const maxExpression = 4096
+
+var running = append(slices.Clone(orderly), expr.Patch(counting{}))
 
 // impure are the functions that read the clock or the machine's time zones. Without
 // them an expression gives the same when a run is resumed.
@@ -74,7 +77,7 @@ func (v *view) compile(at strict.Pos, e *expression, want reflect.Kind) error {
 		}
 	}
 	if e.program = v.b.programs[e.source]; e.program == nil {
-		e.program, err = expr.Compile(e.source, orderly...) // without the types, since an output may be missing
+		e.program, err = expr.Compile(e.source, running...) // without the types, since an output may be missing
 		v.b.programs[e.source] = e.program
 	}
 	return err
@@ -109,7 +112,7 @@ func plainly(err error) error {
 }
 
 func (e *expression) eval(vars variables) (any, error) {
-	value, err := expr.Run(e.program, vars)
+	value, err := expr.Run(e.program, counted(vars))
 	if err != nil {
 		hint := ""
 		if strings.Contains(plainly(err).Error(), "<nil>") {

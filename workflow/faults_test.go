@@ -141,6 +141,7 @@ func TestFaultsOfNodes(t *testing.T) {
 		"{text: x, fallback: r}\n  r: {recoveryOnly: true, text: x, dependsOn: t}":                 "dependsOn does not apply to a recovery node",
 		"{text: x, fallback: r}\n  r: {recoveryOnly: true, text: x}\n  b: {text: x, dependsOn: r}": "depend on the node that it stands in for",
 		"{text: x, policy: {tools: '['}}":                                                          "not a valid pattern",
+		"{text: x, policy: {tools: [notte, 'delegate_to_x']}}":                                     `there is no tool "notte"; did you mean "note"?`,
 		"{text: x, undo: {ask: x}}":                                                                "ask does not apply to an undo",
 		"{text: x}\n  a/b: {text: x}":                                                              `a node cannot be named "a/b"`,
 		"{text: x}\nworkspace: {version: 1, roots: [{id: a, path: /a}]}":                           `lacks the key "access"`,
@@ -177,6 +178,8 @@ func TestFaultsOfFiles(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                     "workflow: it is empty",
 		"# only a comment\n":                   "workflow: it is empty",
+		"```yaml\n" + file(" {}\n```"):         "remove the Markdown fence",
+		"name:\u00a0x\nagents: {}":             "put a plain space after the colon",
 		"- a\n":                                "workflow:1: the file must be a mapping, and is a list",
 		"name: x\n":                            `workflow:1: the file lacks the key "agents"`,
 		"name: ' '\nagents: {a: {text: x}}\n":  "workflow:1: the workflow needs a name",

@@ -13,17 +13,17 @@ import (
 // form is what an input or an output is: text, or JSON of some schema.
 type form struct {
 	schema json.RawMessage // nil for text
-	// list says that it is a map's list of such, in which a failed item is null.
-	list bool
+	// lists counts the maps around that, each of which gives a list with null for a failed item.
+	lists int
 }
 
 var anyJSON = json.RawMessage("{}")
 
-func (f form) isText() bool { return f.schema == nil && !f.list }
+func (f form) isText() bool { return f.schema == nil && f.lists == 0 }
 
 func (f form) equal(other form) bool {
-	if f.list != other.list || bytes.Equal(f.schema, other.schema) {
-		return f.list == other.list
+	if f.lists != other.lists || bytes.Equal(f.schema, other.schema) {
+		return f.lists == other.lists
 	}
 	// The order of keys makes no other schema.
 	one, _ := parseJSON(string(f.schema))
@@ -94,8 +94,8 @@ func (f form) shape() *shape {
 		parsed, _ := parseJSON(string(f.schema))
 		s = shapeOf(parsed)
 	}
-	if f.list {
-		return &shape{kind: "array", items: s}
+	for range f.lists {
+		s = &shape{kind: "array", items: s}
 	}
 	return s
 }

@@ -22,6 +22,9 @@ import (
 // gives: a tool, a folder, or the network.
 var ErrNotGranted = errors.New("not granted by the host")
 
+// ErrNoType is matched by the fault of a structuredOutputType that is not in [Host.Types].
+var ErrNoType = errors.New("there is no type")
+
 // Host is what a program lends to its files, which can use nothing else. Only Chat
 // is needed, and that only by files with agents.
 type Host struct {

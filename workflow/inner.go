@@ -20,7 +20,7 @@ func (b *builder) innerWorkflow(outer *graph, spec *workflowSpec, name string) *
 	if b.inner[key] == nil {
 		g := b.graph(spec, outer.inherited)
 		inner := &innerWorkflow{b.compile(g, cmp.Or(spec.Name, name)), g.final(), form{schema: anyJSON}}
-		if len(inner.final) == 1 && !inner.final[0].gives.list {
+		if len(inner.final) == 1 {
 			inner.gives = inner.final[0].gives
 		}
 		b.inner[key] = inner

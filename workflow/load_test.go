@@ -104,7 +104,7 @@ func TestFaultsOfNamedFiles(t *testing.T) {
 	}
 	w, err := workflow.LoadFS(tree(files), "main.yaml", newLab().Host)
 	require.Equal(t, []string{
-		`broken.json:3: it is not valid JSON: invalid character '}' looking for beginning of object key string`,
+		`broken.json:3: it is not valid JSON: invalid character '}' looking for beginning of object key string; remove the comma before it`,
 		`deep9.yaml:2: workflows and delegates nest more than 10 deep`,
 		`main.yaml:3: agentFile: open missing.yaml: file does not exist`,
 		`main.yaml:8: workflowFile: "main.yaml" leads back to itself`,

@@ -3,7 +3,9 @@ package workflow
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/agentmesh/agentmesh/agent"
@@ -52,7 +54,7 @@ func (b *builder) outputSchema(w *workSpec) (_ *agent.Schema, structured bool) {
 		bare, _, _ := strings.Cut(w.StructuredOutputType, ",")
 		at, s = b.Where(&w.StructuredOutputType), cmp.Or(b.host.Types[w.StructuredOutputType], b.host.Types[strings.TrimSpace(bare)])
 		if s == nil {
-			find(b, "type", b.host.Types, &w.StructuredOutputType)
+			b.Failf(at, "%w %q%s", ErrNoType, w.StructuredOutputType, b.choices(w.StructuredOutputType, slices.Sorted(maps.Keys(b.host.Types))))
 		}
 	}
 	if _, err := s.JSON(); s != nil && err != nil {

@@ -130,6 +130,11 @@ func TestWhatWorkflowsGive(t *testing.T) {
   two: {task: t, workflow: {agents: {x: {node: echo}, y: {node: measure}}}}
   end: {dependsOn: [one, two], text: "{{ outputs.one[1].score }}{{ outputs.two.x }}"}`,
 			outputs{"one": `[{"score":2},{"score":3}]`, "two": `{"x":"t","y":{"score":1}}`, "end": "3t"}},
+		"a map stands in for an inner workflow that ends in one": {`
+  a: {workflow: {agents: {m: {node: fail, map: {over: 1..2}}}}, fallback: r}
+  r: {recoveryOnly: true, text: "{{ sum(filter(1..3, # <= item), # * 2) }}", map: {over: 1..2}}
+  b: {map: {over: 1..2}, workflow: {agents: {m: {text: "{{ input }}", map: {over: 1..2}}}}}`,
+			outputs{"a": `["2","6"]`, "b": `[["1","1"],["2","2"]]`}},
 		"names in other scripts": {`
   审查: {text: 好}
   समीक्षा: {text: ठीक}
@@ -178,6 +183,8 @@ func TestWhyARunFails(t *testing.T) {
 		"\n  a: {node: fail, onError: Isolate}\n  b: {dependsOn: a, text: '{{ outputs.a }}'}":                                              `node "b": in "outputs.a": it has no value`,
 		"\n  a: {text: x, when: 'fromJSON(\"1\")'}":                                                                                        "it must give true or false, and gives a number",
 		"\n  a: {text: x, map: {over: 'fromJSON(\"null\")'}}":                                                                              "it must give a list, and gives nothing",
+		"\n  a: {text: '{{ let l = 1..999; all(l, all(l, all(l, # > 0))) }}'}":                                                             "it looks at more than 2000000 items",
+		"\n  a: {node: fail, policy: {approve: write}, fallback: r}\n  r: {recoveryOnly: true, tool: note, arguments: {text: x}}":          "needs approval",
 		"\n  a: {text: x, loop: {while: 'true'}}":                                                                                          "has not ended after 100 passes; give it maxPasses, or raise settings.maxSteps",
 		"\n  a: {agent: {}, task: \"{{ '' }}\"}":                                                                                           "its task has come out empty",
 		"\n  a: {text: x, approval: Sure, fallback: r}\n  r: {recoveryOnly: true, text: x}":                                                "the host has no store",

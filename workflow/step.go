@@ -31,7 +31,7 @@ type step struct {
 }
 
 func (b *builder) node(g *graph, n *node) {
-	b.checkPolicy(n.spec.Policy)
+	b.checkPolicy(g, n.spec.Policy)
 	n.options = b.nodeOptions(g, n)
 	if n.spec.RecoveryOnly {
 		return
@@ -124,6 +124,9 @@ func (s *step) govern(ctx context.Context, budget harness.Budget) (_ context.Con
 	if s.view.properties != nil {
 		ctx = context.WithValue(ctx, propertiesKey{}, s.view.properties)
 	}
+	if s.view.recovers { // a failure must not lead around a policy
+		ctx = limit(ctx, s.view.at.spec.Policy.policy(), harness.Budget{})
+	}
 	return limit(ctx, s.policy, budget), cancel
 }
 
@@ -157,7 +160,7 @@ func (s *step) each(ctx context.Context, j job) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	outputs, one := make([]json.RawMessage, len(results)), form{schema: s.node.gives.schema}
+	outputs, one := make([]json.RawMessage, len(results)), form{s.node.gives.schema, s.node.gives.lists - 1}
 	for i, r := range results {
 		if r.Err == nil {
 			outputs[i] = one.asJSON(r.Value)

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/tool"
@@ -34,7 +33,7 @@ func inspectFile(path string, types types) (*inspection, error) {
 	file, err := inspect(types, func(host workflow.Host) (*workflow.Workflow, error) { return workflow.LoadFile(path, host) })
 	if _, faulty := errors.AsType[*workflow.LoadError](err); err != nil && !faulty {
 		return nil, &exitError{exitUsage, err}
-	} else if faulty && strings.Contains(err.Error(), "there is no type ") {
+	} else if errors.Is(err, workflow.ErrNoType) {
 		return nil, fmt.Errorf("%w\nGive the JSON Schema of each type with --type NAME=FILE", err)
 	}
 	if file != nil {

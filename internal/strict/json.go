@@ -19,7 +19,8 @@ type jsonParser struct {
 func (r *Reader) parseJSON(file string, text []byte) *Node {
 	p := jsonParser{Reader: r, decoder: json.NewDecoder(bytes.NewReader(text)), text: text, at: Pos{File: file, Line: 1}}
 	if invalid, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
-		r.Failf(p.reach(max(invalid.Offset-1, 0)), "it is not valid JSON: %v", invalid)
+		at := max(invalid.Offset-1, 0)
+		r.Failf(p.reach(at), "it is not valid JSON: %v%s", invalid, jsonRemedy(text[:at], text[at:]))
 		return nil
 	}
 	p.decoder.UseNumber()
@@ -27,6 +28,19 @@ func (r *Reader) parseJSON(file string, text []byte) *Node {
 		return root
 	}
 	return nil
+}
+
+// jsonRemedy names the usual causes of a syntax error between two parts of a text.
+func jsonRemedy(before, rest []byte) string {
+	switch first := string(rest[:min(len(rest), 1)]); {
+	case first == "/" || first == "#":
+		return "; JSON has no comments, though YAML has"
+	case first == "`":
+		return "; " + removeFence
+	case (first == "}" || first == "]") && bytes.HasSuffix(bytes.TrimSpace(before), []byte(",")):
+		return "; remove the comma before it"
+	}
+	return ""
 }
 
 func (p *jsonParser) reach(offset int64) Pos {

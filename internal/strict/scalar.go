@@ -28,7 +28,7 @@ func setScalar(to target, n *Node) (want string) {
 		to.Set(reflect.ValueOf(amount))
 		fits, want = err == nil && amount.Sign() >= 0, "an amount of dollars such as 0.50"
 	case to.CanInt():
-		number, err := strconv.ParseInt(text, 10, 0)
+		number, err := strconv.ParseInt(strings.TrimSuffix(text, ".0"), 10, 0)
 		to.SetInt(number)
 		fits, want = err == nil && to.admits(float64(number)), "a whole number"+to.bound()
 	case to.CanFloat():

@@ -15,8 +15,10 @@ import (
 )
 
 const (
-	quoteTemplates = `put quotes around text that begins with "{{"`
-	plainSpaces    = "indent with plain spaces; these are no-break spaces, as from a web page"
+	quoteTemplates  = `put quotes around text that begins with "{{"`
+	spaceAfterColon = "put a plain space after the colon; that is a no-break space, as from a web page"
+	removeFence     = "remove the Markdown fence around the file"
+	plainSpaces     = "indent with plain spaces; these are no-break spaces, as from a web page"
 )
 
 // The library reads YAML 1.2, but refuses a file that says that it is.
@@ -66,6 +68,8 @@ var mistakes = []struct {
 }{
 	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
 	{regexp.MustCompile(`^ *\x{a0}`), plainSpaces},
+	{regexp.MustCompile(`:\x{a0}`), spaceAfterColon},
+	{regexp.MustCompile("^ *```"), removeFence},
 	{regexp.MustCompile(`[:-] +\{\{`), quoteTemplates},
 	{regexp.MustCompile(`^[^:]*: +[^"'{\[].*: `), `put quotes around text that has ": " in it`},
 }
@@ -78,8 +82,10 @@ func (p *yamlParser) syntax(err error, text []byte) {
 	}
 	message, remedy := strings.TrimSpace(failed.Message+" "+failed.ContextMsg), ""
 	if lines := bytes.Split(text, []byte("\n")); failed.Mark.Line > 0 && failed.Mark.Line <= len(lines) {
+		// A key with no proper colon shows only on the next line.
+		before, at := lines[max(failed.Mark.Line-2, 0)], lines[failed.Mark.Line-1]
 		for _, m := range mistakes {
-			if m.line.Match(lines[failed.Mark.Line-1]) {
+			if m.line.Match(at) || m.remedy == spaceAfterColon && m.line.Match(before) {
 				remedy = "; " + m.remedy
 				break
 			}
@@ -150,6 +156,8 @@ func (p *yamlParser) mapping(n *Node, y *yaml.Node) {
 			n.kind, n.text = stringKind, "?"
 		case strings.HasPrefix(key.text, "\u00a0"):
 			p.refuse(key.Pos, plainSpaces)
+		case strings.Contains(key.text, ":\u00a0"):
+			p.refuse(key.Pos, spaceAfterColon)
 		case !key.scalar():
 			p.Failf(key.Pos, "a key must be text, and this is %s", key.describe())
 		default:
