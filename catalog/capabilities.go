@@ -15,13 +15,40 @@ func (m Model) Capabilities() model.Capabilities {
 			c.Inputs[kind] = []model.Source{model.SourceData, model.SourceURL, model.SourceOpener}
 		}
 	}
-	if len(m.Parameters) > 0 {
-		c.Parameters = map[string][]string{}
+	if len(m.Parameters) == 0 {
+		return c
 	}
+	c.Parameters = map[string][]string{}
 	for _, name := range m.Parameters {
 		c.Parameters[name] = nil
 	}
+	if m.Supports("max_completion_tokens") { // its newer name
+		c.Parameters["max_tokens"] = nil
+	}
+	if m.SupportsReasoning() {
+		c.Parameters["reasoning"] = nil
+	}
+	if m.Produces(Text) {
+		c.Parameters["reasoning_effort"] = m.efforts()
+	}
 	return c
+}
+
+// efforts returns those that the model honours as they are, or nil for any.
+func (m Model) efforts() []string {
+	const none = "none"
+	listed := slices.DeleteFunc(slices.Clone(m.ReasoningEfforts), func(effort string) bool { return effort == none })
+	switch {
+	case !m.SupportsReasoning():
+		return []string{none}
+	case len(listed) == 0 && m.AlwaysReasons:
+		return []string{"max", "xhigh", "high", "medium", "low", "minimal"}
+	case len(listed) == 0:
+		return nil
+	case m.AlwaysReasons:
+		return listed
+	}
+	return append(listed, none)
 }
 
 func orText(kinds []Modality) []Modality {

@@ -2,6 +2,7 @@ package model
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -32,20 +33,29 @@ type Capable interface {
 type Needs struct {
 	Model string
 	Capabilities
+	// Fallbacks may answer in the model's place, and so must be able to do the same.
+	Fallbacks []string
 }
+
+// Needs returns n, so that needs which no request states can go to [Preflight].
+func (n Needs) Needs() Needs { return n }
 
 // Preflight asks client whether it can honour a request, which costs nothing. If it
 // cannot, the error matches [ErrUnsupported] and lists all that it lacks.
 func Preflight(ctx context.Context, client Capable, req interface{ Needs() Needs }) error {
 	needs := req.Needs()
-	can, err := client.Capabilities(ctx, needs.Model)
-	if err != nil {
-		return err
+	var faults []error
+	for _, needs.Model = range slices.Concat([]string{needs.Model}, needs.Fallbacks) {
+		can, err := client.Capabilities(ctx, needs.Model)
+		if err != nil {
+			return errors.Join(append(faults, err)...)
+		}
+		faults = append(faults, can.Meet(needs))
 	}
-	return can.Meet(needs)
+	return errors.Join(faults...)
 }
 
-// Meet is [Preflight] for capabilities that are at hand.
+// Meet is [Preflight] for one model, whose capabilities are at hand.
 func (c Capabilities) Meet(needs Needs) error {
 	var lacks []string
 	for _, kind := range slices.Sorted(maps.Keys(needs.Inputs)) {
@@ -86,7 +96,7 @@ func (c Capabilities) Meet(needs Needs) error {
 }
 
 func newNeeds(modelID string, output Modality) Needs {
-	return Needs{modelID, Capabilities{Inputs: map[Modality][]Source{}, Outputs: []Modality{output}, Parameters: map[string][]string{}}}
+	return Needs{Model: modelID, Capabilities: Capabilities{Inputs: map[Modality][]Source{}, Outputs: []Modality{output}, Parameters: map[string][]string{}}}
 }
 
 // read adds the kinds and sources of parts.
@@ -107,8 +117,13 @@ func (n Needs) read(parts ...Part) {
 		case Video:
 			media("video", p.Media)
 		case File:
-			media("file", p.Media)
+			if p.ID == "" {
+				media("file", p.Media)
+			} else if _, known := n.Inputs["file"]; !known {
+				n.Inputs["file"] = nil // an upload has no source
+			}
 		case ToolResult:
+			n.readText(p.Text)
 			n.read(p.Media...)
 		}
 	}

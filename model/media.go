@@ -56,10 +56,28 @@ func (m Media) Validate() error {
 		return errors.New("media needs exactly one of Data, URL and Opener")
 	case m.URL == "" && m.MIME == "":
 		return errors.New("media needs its MIME type, unless it is a URL")
-	case !m.Expires.IsZero() && !time.Now().Before(m.Expires):
+	case m.Expired():
 		return fmt.Errorf("the media expired at %s", m.Expires.Format(time.RFC3339))
 	}
 	return nil
+}
+
+// Expired reports whether m has an expiry, and is past it.
+func (m Media) Expired() bool { return !m.Expires.IsZero() && !time.Now().Before(m.Expires) }
+
+// MediaOf returns the media of an [Image], [File], [Audio] or [Video].
+func MediaOf(part Part) (Media, bool) {
+	switch p := part.(type) {
+	case Image:
+		return p.Media, true
+	case File:
+		return p.Media, true
+	case Audio:
+		return p.Media, true
+	case Video:
+		return p.Media, true
+	}
+	return Media{}, false
 }
 
 // Open returns the content from its start. The caller must close it. A URL is not opened.

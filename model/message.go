@@ -72,6 +72,19 @@ func (m Message) ToolCalls() []ToolCall { return PartsOf[ToolCall](m) }
 // Citations returns the sources that the message cites, in order.
 func (m Message) Citations() []Citation { return PartsOf[Citation](m) }
 
+// Media returns the message's own images, files, audio and video, in order. Those of
+// its tool results are not included.
+func (m Message) Media() []Part {
+	var found []Part
+	for _, part := range m.Parts {
+		switch part.(type) {
+		case Image, File, Audio, Video:
+			found = append(found, part)
+		}
+	}
+	return found
+}
+
 // PartsOf returns the parts of m that have the type P, in order.
 func PartsOf[P Part](m Message) []P {
 	var found []P

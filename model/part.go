@@ -37,8 +37,13 @@ type File struct {
 	ID string `json:"id,omitempty"`
 }
 
-// Audio is sound. OpenRouter takes it only as bytes.
-type Audio struct{ Media }
+// Audio is sound. OpenRouter takes it by no URL.
+type Audio struct {
+	Media
+	// Transcript is what a model said in its own answer, and stands for the sound when
+	// that goes back to it. Beside anybody else's sound it is for people, and is not sent.
+	Transcript string `json:"transcript,omitempty"`
+}
 
 // Video is a film clip.
 type Video struct{ Media }
@@ -57,7 +62,7 @@ type ToolResult struct {
 	CallID string
 	Name   string
 	Text   string
-	// Media holds the images and files that the tool returned.
+	// Media holds the images, files, audio and video that the tool returned.
 	Media  []Part
 	Status ToolStatus
 }

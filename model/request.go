@@ -57,6 +57,13 @@ type Options struct {
 	// Cache caches the whole prompt, moving on as the conversation grows.
 	Cache Cache `json:"cache,omitempty"`
 
+	// Image and Audio ask for those in the answer, beside text. Outputs names the kinds
+	// outright, for a model that writes no text or takes no settings. A budget in
+	// dollars or tokens refuses a call that asks for media.
+	Image   *ImageOutput `json:"image,omitempty"`
+	Audio   *AudioOutput `json:"audio,omitempty"`
+	Outputs []Modality   `json:"outputs,omitempty"`
+
 	ServerTools []ServerTool `json:"server_tools,omitempty"`
 	Plugins     []Plugin     `json:"plugins,omitempty"`
 
@@ -97,6 +104,9 @@ func (o Options) Merge(lower Options) Options {
 		Reasoning:         cmp.Or(lower.Reasoning, o.Reasoning),
 		ParallelToolCalls: cmp.Or(lower.ParallelToolCalls, o.ParallelToolCalls),
 		Cache:             cmp.Or(lower.Cache, o.Cache),
+		Image:             cmp.Or(lower.Image, o.Image),
+		Audio:             cmp.Or(lower.Audio, o.Audio),
+		Outputs:           orSlice(lower.Outputs, o.Outputs),
 		ServerTools:       orSlice(lower.ServerTools, o.ServerTools),
 		Plugins:           orSlice(lower.Plugins, o.Plugins),
 		User:              cmp.Or(lower.User, o.User),

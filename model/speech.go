@@ -84,6 +84,6 @@ type Span struct {
 // Needs is for [Preflight].
 func (r TranscriptionRequest) Needs() Needs {
 	n := newNeeds(r.Model, "transcription")
-	n.read(Audio{r.Audio})
+	n.read(Audio{Media: r.Audio})
 	return n
 }

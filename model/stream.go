@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -11,11 +12,25 @@ type Delta struct {
 	// Text and Reasoning continue the answer and the readable reasoning.
 	Text      string
 	Reasoning string
-	// Parts arrive whole. Tool calls come last, since one is only known to be
-	// complete when the stream ends.
+	// Audio continues the sound and its transcript. The caller may keep it.
+	Audio *Audio
+	// Parts arrive whole, pictures as they are made. Tool calls come last, since one
+	// is only known to be complete when the stream ends.
 	Parts []Part
 	// End is set on the last delta, also beside an error.
 	End *End
+}
+
+// DeltaOf returns in one piece what a stream shows of m before its end: the text, the
+// reasoning and the media.
+func DeltaOf(m Message) Delta {
+	d := Delta{Text: m.Text(), Reasoning: m.Reasoning(), Parts: m.Media()}
+	if len(d.Parts) > 0 {
+		if sound, ok := d.Parts[0].(Audio); ok && sound.Source() == SourceData {
+			d.Audio, d.Parts = new(sound), d.Parts[1:]
+		}
+	}
+	return d
 }
 
 // End closes a stream.
@@ -42,6 +57,7 @@ func Collect(stream iter.Seq2[Delta, error]) (Response, error) {
 type Collector struct {
 	text, reasoning pieces
 	details         string
+	sound           *sound
 	parts           []Part
 	end             End
 }
@@ -50,6 +66,12 @@ type Collector struct {
 func (c *Collector) Add(d Delta) {
 	c.text.add(d.Text)
 	c.reasoning.add(d.Reasoning)
+	if d.Audio != nil {
+		if c.sound == nil {
+			c.sound = new(sound)
+		}
+		c.sound.add(d.Audio)
+	}
 	for _, part := range d.Parts {
 		if r, ok := part.(Reasoning); ok && c.details == "" {
 			c.reasoning.add(r.Text)
@@ -63,8 +85,8 @@ func (c *Collector) Add(d Delta) {
 	}
 }
 
-// Response returns the answer so far: its reasoning, then its text, then the
-// other parts in order of arrival.
+// Response returns the answer so far: its reasoning, its text, its sound as one
+// [Audio], and then the other parts in order of arrival.
 func (c *Collector) Response() Response {
 	var parts []Part
 	if r := (Reasoning{c.reasoning.String(), c.details}); r != (Reasoning{}) {
@@ -73,7 +95,22 @@ func (c *Collector) Response() Response {
 	if text := c.text.String(); text != "" {
 		parts = append(parts, Text{Text: text})
 	}
+	if s := c.sound; s != nil {
+		parts = append(parts, Audio{Media{MIME: s.mime, Data: slices.Clip(s.data)}, s.transcript.String()})
+	}
 	return Response{Message{RoleAssistant, append(parts, c.parts...)}, c.end.Usage, c.end.Outcome}
+}
+
+// sound joins the pieces of an [Audio].
+type sound struct {
+	mime       string
+	data       []byte
+	transcript pieces
+}
+
+func (s *sound) add(piece *Audio) {
+	s.mime, s.data = cmp.Or(s.mime, piece.MIME), append(s.data, piece.Data...)
+	s.transcript.add(piece.Transcript)
 }
 
 // pieces joins strings, and does not copy one that arrives alone.
