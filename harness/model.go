@@ -57,7 +57,7 @@ func completeDurably(ctx context.Context, chat model.Chat, req *model.Request, s
 		return fresh, err
 	})
 	if replayed {
-		show(run.From(ctx), model.Delta{Text: resp.Message.Text(), Reasoning: resp.Message.Reasoning()})
+		show(run.From(ctx), model.DeltaOf(resp.Message))
 	}
 	return err
 }
@@ -146,7 +146,7 @@ func ask(ctx context.Context, scope *run.Scope, chat model.Chat, req *model.Requ
 		return collect(ctx, scope, streamer, req, whole, resp)
 	}
 	if *resp, err = chat.Complete(ctx, *req); err == nil && scope.Streamed() {
-		handOver(scope, whole, model.Delta{Text: resp.Message.Text(), Reasoning: resp.Message.Reasoning()})
+		handOver(scope, whole, model.DeltaOf(resp.Message))
 	}
 	return err
 }
@@ -179,5 +179,11 @@ func show(scope *run.Scope, d model.Delta) {
 	}
 	if d.Text != "" {
 		scope.Emit(run.Event{Kind: run.TextDelta, Text: d.Text})
+	}
+	if d.Audio != nil {
+		scope.Emit(run.Event{Kind: run.MediaDelta, Media: *d.Audio})
+	}
+	for _, media := range (model.Message{Parts: d.Parts}).Media() {
+		scope.Emit(run.Event{Kind: run.MediaDelta, Media: media})
 	}
 }

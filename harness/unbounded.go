@@ -37,6 +37,9 @@ var harmlessExtra = []string{
 
 // checkOpenEnded refuses what makes the service do, and bill, more than one call.
 func checkOpenEnded(req *model.Request) error {
+	if req.AsksForMedia() {
+		return errors.New("it asks for images or sound, which an output limit does not bound")
+	}
 	if len(req.ServerTools) > 0 {
 		return fmt.Errorf("the server tool %q runs as often as the model likes", req.ServerTools[0].Type)
 	}

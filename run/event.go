@@ -46,6 +46,9 @@ const (
 	// Only streams get them.
 	TextDelta      EventKind = "text_delta"
 	ReasoningDelta EventKind = "reasoning_delta"
+	// MediaDelta has Media from a model: a whole picture, or the next piece of its
+	// sound and of that one's transcript. Only streams get it.
+	MediaDelta EventKind = "media_delta"
 	// DraftWithdrawn takes back the answer that the agent at this Path has just
 	// given. Name is the guardrail that rejected it, and Text the reason.
 	DraftWithdrawn EventKind = "draft_withdrawn"
@@ -80,6 +83,7 @@ type Event struct {
 	Agent string
 
 	Text         string
+	Media        model.Part
 	Call         model.ToolCall
 	Status       model.ToolStatus
 	GenerationID string
@@ -132,7 +136,7 @@ func (s *Scope) Emit(e Event) {
 
 func (s *Scope) emit(e *Event) {
 	e.RunID, e.Path, e.Agent = s.ID(), s.pathTo(e.Path), s.agent()
-	if s.env.observed && e.Kind != TextDelta && e.Kind != ReasoningDelta {
+	if s.env.observed && e.Kind != TextDelta && e.Kind != ReasoningDelta && e.Kind != MediaDelta {
 		s.env.host.observe(s, e)
 	}
 	for l := s.env.stream; l != nil; l = l.outer {
