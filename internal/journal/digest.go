@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/base64"
 	"hash"
@@ -13,15 +14,18 @@ type Digest [16]byte
 func (d Digest) String() string { return base64.RawURLEncoding.EncodeToString(d[:]) }
 
 // Hasher makes a digest of values, one after another.
-type Hasher struct{ hash hash.Hash }
+type Hasher struct {
+	hash hash.Hash
+	err  error // of the first value that had no JSON
+}
 
-// Add takes in a value by its JSON. One that has none adds nothing, and will be
-// refused by whoever has to send it.
+// Add takes in a value by its JSON. One that has none adds nothing.
 func (h *Hasher) Add(value any) {
 	if h.hash == nil {
 		h.hash = sha256.New()
 	}
-	text, _ := Marshal(value)
+	text, err := Marshal(value)
+	h.err = cmp.Or(h.err, err)
 	// A stray byte comes back from the journal as the character that stands for it.
 	h.hash.Write(append(bytes.ReplaceAll(text, []byte(`\ufffd`), []byte("\ufffd")), '\n'))
 }

@@ -17,13 +17,23 @@ type Conversation struct {
 }
 
 // Digest covers all that the caller asks for, and not the session id.
-func (c *Conversation) Digest(req model.Request) Digest {
+func (c *Conversation) Digest(req model.Request) (Digest, error) {
 	for _, m := range req.Messages[c.count:] {
 		c.messages.Add(m)
 	}
 	c.count = len(req.Messages)
 	req.Messages, req.SessionID = nil, ""
-	return DigestOf(c.messages.Sum(), req)
+	return digestOfRequest(c.messages.err, c.messages.Sum(), req)
+}
+
+// digestOfRequest is [DigestOf] for a paid call. Were one to go ahead whose opener has
+// failed here, a resumed run would not know it again.
+func digestOfRequest(earlier error, values ...any) (Digest, error) {
+	h := Hasher{err: earlier}
+	if h.Add(values); h.err != nil {
+		return Digest{}, &model.Error{Kind: model.ErrInvalidRequest, Message: "it cannot be journaled: " + h.err.Error(), Err: h.err}
+	}
+	return h.Sum(), nil
 }
 
 type digestKey struct{}
@@ -31,6 +41,7 @@ type digestKey struct{}
 type digested struct {
 	req    *model.Request
 	digest Digest
+	err    error
 }
 
 // Identify returns the context in which req, as it is sent, stands in the journal for
@@ -38,7 +49,8 @@ type digested struct {
 func (c *Conversation) Identify(ctx context.Context, req *model.Request, tools []model.ToolSpec) context.Context {
 	logical := *req
 	logical.Tools = tools
-	return context.WithValue(ctx, digestKey{}, digested{req, c.Digest(logical)})
+	digest, err := c.Digest(logical)
+	return context.WithValue(ctx, digestKey{}, digested{req, digest, err})
 }
 
 // once answers a paid call from the journal, or else makes and records it. call fills
@@ -80,7 +92,11 @@ func (s *Slot) complete(ctx context.Context, request Digest, call func(context.C
 
 // ReplayCall is the slot in its role for [model.ReplayCall].
 func (s *Slot) ReplayCall(ctx context.Context, operation string, req, result any, call func(context.Context) error) (bool, error) {
-	return s.once(ctx, "call "+operation, DigestOf(req), result, call)
+	digest, err := digestOfRequest(nil, req)
+	if err != nil {
+		return false, err
+	}
+	return s.once(ctx, "call "+operation, digest, result, call)
 }
 
 // Replay is the slot in its role for [model.Replay].
@@ -90,10 +106,14 @@ func (s *Slot) Replay(ctx context.Context, req *model.Request, call func(context
 		resp, err := call(ctx)
 		return resp, false, err
 	}
-	if known, ok := ctx.Value(digestKey{}).(digested); ok && known.req == req {
-		return s.complete(ctx, known.digest, call)
+	known, _ := ctx.Value(digestKey{}).(digested)
+	if known.req != req {
+		known.digest, known.err = new(Conversation).Digest(*req)
 	}
-	return s.complete(ctx, new(Conversation).Digest(*req), call)
+	if known.err != nil {
+		return model.Response{}, false, known.err
+	}
+	return s.complete(ctx, known.digest, call)
 }
 
 // reserver is an attempt that a budget has admitted.
