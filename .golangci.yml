@@ -127,6 +127,22 @@ linters:
             - github.com/agentmesh/agentmesh/catalog$
             - github.com/agentmesh/agentmesh/guardrail$
             - github.com/agentmesh/agentmesh/mesh$
+        workflow:
+          files: ["${base-path}/workflow/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/agentmesh/agentmesh/, desc: it is not below workflow}]
+          allow:
+            - github.com/agentmesh/agentmesh/internal/
+            - github.com/agentmesh/agentmesh/node$
+            - github.com/agentmesh/agentmesh/agent$
+            - github.com/agentmesh/agentmesh/harness$
+            - github.com/agentmesh/agentmesh/tool$
+            - github.com/agentmesh/agentmesh/run$
+            - github.com/agentmesh/agentmesh/model$
+            - github.com/agentmesh/agentmesh/routing$
+            - github.com/agentmesh/agentmesh/catalog$
+            - github.com/agentmesh/agentmesh/guardrail$
+            - github.com/agentmesh/agentmesh/mesh$
         fxmodule:
           files: ["${base-path}/fxmodule/*.go", "!$test"]
           list-mode: lax
