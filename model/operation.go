@@ -34,6 +34,10 @@ type Piece[Res any] struct {
 	// whole of an early version. The caller may keep either.
 	Chunk   []byte
 	Preview *Media
+	// MIME is the type of the chunks. Whole says that the last of them has come, though
+	// the result may take a while yet, as to learn what it cost.
+	MIME  string
+	Whole bool
 	// Item says which of several outputs the piece is of, and Revision which preview of
 	// it. Both count from 0.
 	Item, Revision int
