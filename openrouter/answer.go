@@ -2,8 +2,8 @@ package openrouter
 
 import (
 	"cmp"
-	"encoding/base64"
 	"encoding/json"
+	"io"
 	"net/http"
 	"strings"
 
@@ -55,6 +55,25 @@ type content struct {
 	ToolCalls        []callFragment    `json:"tool_calls"`
 	Annotations      []annotation      `json:"annotations"`
 	Images           []wirePart        `json:"images"`
+	Audio            *wireSound        `json:"audio"`
+}
+
+// pictures returns the URLs in Images, and in a Content that is a list.
+func (c *content) pictures() (urls []string) {
+	parts, _ := c.Content.([]any)
+	for _, part := range parts {
+		fields, _ := part.(map[string]any)
+		image, _ := fields["image_url"].(map[string]any)
+		if url, _ := image["url"].(string); url != "" {
+			urls = append(urls, url)
+		}
+	}
+	for _, image := range c.Images {
+		if image.Image != nil && image.Image.URL != "" {
+			urls = append(urls, image.Image.URL)
+		}
+	}
+	return urls
 }
 
 func (c *content) text() string {
@@ -99,6 +118,9 @@ type answer struct {
 
 	said      model.Collector
 	hasText   bool
+	notes     []model.Part // citations and parsed files, which are not shown until the end
+	sound     soundReader
+	spoiled   *model.Error
 	refusal   strings.Builder
 	reasoning reasoningDetails
 	calls     toolCalls
@@ -126,7 +148,7 @@ func (a *answer) add(c *completion, streamed bool) error {
 			live = a.addContent(said, whole)
 		}
 	}
-	if a.listener != nil && (live.Text != "" || live.Reasoning != "") {
+	if a.listener != nil && (live.Text != "" || live.Reasoning != "" || live.Audio != nil || len(live.Parts) > 0) {
 		a.delivered = true
 		a.attempt.Pause()
 		listening := a.listener(live)
@@ -149,39 +171,48 @@ func (a *answer) addContent(c *content, whole bool) model.Delta {
 	a.reasoning.add(c.ReasoningDetails, whole)
 	live := model.Delta{Text: c.text(), Reasoning: cmp.Or(c.Reasoning, c.ReasoningContent)}
 
-	all := live
+	if c.Audio != nil {
+		var err error
+		live.Audio, err = a.sound.read(c.Audio)
+		a.spoil("the sound", err)
+	}
+	for _, url := range c.pictures() {
+		picture, err := readPicture(url)
+		if a.spoil("a picture", err); err == nil {
+			live.Parts = append(live.Parts, model.Image{Media: picture})
+		}
+	}
 	for _, note := range c.Annotations {
 		if note.Citation != nil {
-			all.Parts = append(all.Parts, model.Citation(*note.Citation))
+			a.notes = append(a.notes, model.Citation(*note.Citation))
 		} else if f := note.File; f != nil {
-			all.Parts = append(all.Parts, model.ParsedFile{Hash: f.Hash, Name: f.Name, Content: string(f.Content)})
+			a.notes = append(a.notes, model.ParsedFile{Hash: f.Hash, Name: f.Name, Content: string(f.Content)})
 		}
 	}
-	for _, image := range c.Images {
-		if image.Image != nil && image.Image.URL != "" {
-			all.Parts = append(all.Parts, model.Image{Media: decodeMedia(image.Image.URL)})
-		}
-	}
-	a.said.Add(all)
-	a.hasText = a.hasText || all.Text != "" || len(all.Parts) > 0
+	a.said.Add(live)
+	a.hasText = a.hasText || live.Text != "" || live.Audio != nil || len(live.Parts)+len(a.notes) > 0
 	return live
 }
 
-// decodeMedia turns a data URL into bytes, and leaves any other a URL.
-func decodeMedia(url string) model.Media {
-	if rest, ok := strings.CutPrefix(url, "data:"); ok {
-		mime, encoded, _ := strings.Cut(rest, ";base64,")
-		if data, err := base64.StdEncoding.DecodeString(encoded); err == nil && mime != "" && len(data) > 0 {
-			return model.Media{MIME: mime, Data: data}
-		}
+// spoil notes media that cannot be read. The answer is read on, for what it cost, and is
+// not bought again.
+func (a *answer) spoil(what string, err error) {
+	if err != nil && a.spoiled == nil {
+		a.spoiled = failure(model.ErrBadResponse, "%s in the answer cannot be read: %v", what, err)
+		a.spoiled.Retryable = false
 	}
-	return model.Media{URL: url}
 }
 
 // check finds the failures that come with no error object.
 func (a *answer) check() error {
 	if a.outcome.FinishReason == model.FinishError {
 		return failure(model.ErrUnavailable, "the provider failed while answering, and gave no reason")
+	}
+	if a.sound.rest != "" {
+		a.spoil("the sound", io.ErrUnexpectedEOF)
+	}
+	if a.spoiled != nil {
+		return a.spoiled
 	}
 	if a.outcome.FinishReason == "" && !a.hasText && len(a.calls.list) == 0 && a.refusal.Len() == 0 {
 		return failure(model.ErrUnavailable, "the response holds no answer")
@@ -192,6 +223,7 @@ func (a *answer) check() error {
 // fill sets resp to what has arrived. After an error the tool calls are left
 // out: their arguments may be cut off, and nobody must run them.
 func (a *answer) fill(resp *model.Response, err error) {
+	a.said.Add(model.Delta{Parts: a.notes})
 	a.said.Add(model.Delta{Parts: a.reasoning.parts()})
 	if err == nil {
 		a.said.Add(model.Delta{Parts: a.calls.parts()})

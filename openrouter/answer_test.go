@@ -21,9 +21,9 @@ func TestPlainAnswerWithEveryPart(t *testing.T) {
 	want := model.Response{
 		Message: model.Message{Role: model.RoleAssistant, Parts: []model.Part{
 			model.Reasoning{Text: "Hm"}, model.Text{Text: "Yes"},
+			model.Image{Media: media("image/png")}, model.Image{Media: model.Media{URL: "https://example.com/x"}},
 			model.Citation{URL: "u", Title: "t", Excerpt: "c", Start: 1, End: 2},
 			model.ParsedFile{Hash: "h", Name: "a.pdf", Content: `[{"type":"text"}]`},
-			model.Image{Media: media("image/png")}, model.Image{Media: model.Media{URL: "https://example.com/x"}},
 			model.ToolCall{ID: "functions.add:0", Name: "add", Arguments: "{ }"},
 		}},
 		Usage:   priced,

@@ -48,40 +48,69 @@ func encodeBody[T any](ctx context.Context, request *T, a attachments) (body, er
 	if err := wirejson.Write(&out, request); err != nil {
 		return nil, fmt.Errorf("it cannot be written as JSON: %w", err)
 	}
-	err := a.fillIn(ctx, &out, 0)
-	return body{out.Bytes()}, err
+	var pieces body
+	rest, err := a.cut(out.Bytes(), func(before []byte, m model.Media) (err error) {
+		pieces, err = appendBase64(ctx, append(pieces, before), m)
+		return err
+	})
+	return append(pieces, rest), err
 }
 
-// fillIn replaces the stand-ins that out has from that offset on.
-func (a attachments) fillIn(ctx context.Context, out *bytes.Buffer, from int) error {
-	if len(a) == 0 {
-		return nil
-	}
-	text := bytes.Split(bytes.Clone(out.Bytes()[from:]), []byte(mark))
-	size := out.Len() - from
-	for _, m := range a {
-		size += base64.StdEncoding.EncodedLen(len(m.Data))
-	}
-	out.Truncate(from)
-	out.Grow(size)
-	out.Write(text[0])
-	for _, rest := range text[1:] {
-		end := bytes.IndexByte(rest, '"')
-		i, _ := strconv.Atoi(string(rest[:end])) // as base64 wrote it
-		if err := writeBase64(ctx, out, a[i]); err != nil {
-			return fmt.Errorf("reading the media: %w", err)
+// cut calls each for every stand-in of text, with what precedes it, and returns the rest.
+func (a attachments) cut(text []byte, each func(before []byte, m model.Media) error) ([]byte, error) {
+	for len(a) > 0 {
+		before, after, found := bytes.Cut(text, []byte(mark))
+		if !found {
+			break
 		}
-		out.Write(rest[end:])
+		end := bytes.IndexByte(after, '"')
+		i, _ := strconv.Atoi(string(after[:end])) // as base64 wrote it
+		if err := each(before, a[i]); err != nil {
+			return nil, err
+		}
+		text = after[end:]
 	}
-	return nil
+	return text, nil
 }
 
-func writeBase64(ctx context.Context, out io.Writer, m model.Media) error {
+// appendBase64 adds the content of m to b. Its base64 is the only copy that is made.
+//
+// An opener is read to its end before anything is sent, so that its failure is never
+// taken for the connection's, after which a call may have been billed.
+func appendBase64(ctx context.Context, b body, m model.Media) (_ body, err error) {
+	if m.Source() == model.SourceData {
+		return append(b, base64.StdEncoding.AppendEncode(nil, m.Data)), nil
+	}
 	content, err := m.Open(ctx)
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("opening the media: %w", err)
 	}
+	defer func() {
+		if err = errors.Join(err, content.Close()); err != nil {
+			err = fmt.Errorf("reading the media: %w", err)
+		}
+	}()
+	out := &pieceWriter{done: b}
 	encoder := base64.NewEncoder(base64.StdEncoding, out)
 	_, err = io.Copy(encoder, content)
-	return errors.Join(err, encoder.Close(), content.Close())
+	err = errors.Join(err, encoder.Close())
+	return append(out.done, out.open), err
+}
+
+// pieceWriter takes bytes whose number is not known, and never moves them.
+type pieceWriter struct {
+	done body
+	open []byte
+}
+
+func (w *pieceWriter) Write(p []byte) (int, error) {
+	const largestPiece = 256 << 10
+	if len(p) > cap(w.open)-len(w.open) {
+		if len(w.open) > 0 {
+			w.done = append(w.done, w.open)
+		}
+		w.open = make([]byte, 0, max(len(p), min(2*cap(w.open), largestPiece)))
+	}
+	w.open = append(w.open, p...)
+	return len(p), nil
 }

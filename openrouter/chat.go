@@ -26,7 +26,7 @@ func (c *Client) Complete(ctx context.Context, req model.Request) (resp model.Re
 	return resp, err
 }
 
-// Stream yields text and reasoning as they come. The last delta has the other
+// Stream yields text, reasoning, sound and pictures as they come. The last delta has the other
 // parts, the outcome and the usage.
 func (c *Client) Stream(ctx context.Context, req model.Request) iter.Seq2[model.Delta, error] {
 	return func(yield func(model.Delta, error) bool) {
@@ -37,7 +37,7 @@ func (c *Client) Stream(ctx context.Context, req model.Request) iter.Seq2[model.
 		}
 		resp, replayed, err := model.Replay(ctx, &req, c.call(&req, listener))
 		if replayed {
-			listener(model.Delta{Text: resp.Message.Text(), Reasoning: resp.Message.Reasoning()})
+			listener(model.DeltaOf(resp.Message))
 		}
 		if listening {
 			yield(lastDelta(&resp), err)
@@ -50,7 +50,7 @@ func lastDelta(resp *model.Response) model.Delta {
 	last := model.Delta{End: &model.End{Outcome: resp.Outcome, Usage: resp.Usage}}
 	for _, part := range resp.Message.Parts {
 		switch p := part.(type) {
-		case model.Text:
+		case model.Text, model.Image, model.File, model.Audio, model.Video:
 		case model.Reasoning:
 			if p.Details != "" {
 				last.Parts = append(last.Parts, model.Reasoning{Details: p.Details})
@@ -66,6 +66,9 @@ func lastDelta(resp *model.Response) model.Delta {
 // if it has a listener.
 func (c *Client) call(req *model.Request, listener func(model.Delta) bool) func(context.Context) (model.Response, error) {
 	return func(ctx context.Context) (model.Response, error) {
+		if err := c.preflight(ctx, req); err != nil {
+			return model.Response{}, err
+		}
 		var spent model.Usage
 		policy := c.cfg.Retry.start()
 		for {
@@ -120,12 +123,17 @@ func (c *Client) exchange(ctx context.Context, req *model.Request, a *answer) er
 	if err := ctxerr.Of(ctx); err != nil {
 		return fmt.Errorf("%s: %w", service, err)
 	}
-	payload, err := encodeRequest(ctx, req, a.listener != nil)
-	if err != nil {
-		return failure(model.ErrInvalidRequest, "%v", err)
+	if err := c.checkHonoured(req); err != nil {
+		return err
 	}
-	a.sent = true
-	r, err := c.send(ctx, http.MethodPost, c.chatURL, payload, a.listener != nil)
+	// The service sends sound only in a stream, and heals only an answer that is whole.
+	stream := speaks(req) || a.listener != nil && !heals(req)
+	payload, err := encodeRequest(ctx, req, stream)
+	if err != nil {
+		return unsendable(ctx, err)
+	}
+	a.sent, a.sound.format = true, spokenFormat(req)
+	r, err := c.send(ctx, http.MethodPost, c.chatURL, payload, stream)
 	if err != nil {
 		e, typed := errors.AsType[*model.Error](err)
 		a.unbilled = typed && !lost(e)
@@ -140,6 +148,16 @@ func (c *Client) exchange(ctx context.Context, req *model.Request, a *answer) er
 		err = readWhole(r, a)
 	}
 	return cmp.Or(err, a.check())
+}
+
+// unsendable is the error of a request that could not be encoded, which may be an opener's.
+func unsendable(ctx context.Context, err error) error {
+	if ended := ctxerr.Of(ctx); ended != nil {
+		return fmt.Errorf("%s: %w", service, ended)
+	}
+	e := failure(model.ErrInvalidRequest, "%v", err)
+	e.Err = err
+	return e
 }
 
 func readWhole(r *reply, a *answer) error {

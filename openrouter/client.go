@@ -1,7 +1,7 @@
 // Package openrouter is the client for OpenRouter, and the only package that
 // knows its wire format.
 //
-// A [Client] is a [model.Chat] and a [model.Streamer]. It also has the
+// A [Client] is a [model.Chat], a [model.Streamer] and [model.Capable]. It also has the
 // service's model catalog ([Client.Catalog]) and its accounts
 // ([Client.Generation], [Client.Key]). With [Config.BaseURL] it speaks to any
 // OpenAI-compatible server.
@@ -16,6 +16,8 @@ package openrouter
 import (
 	"net/http"
 	"net/url"
+	"sync/atomic"
+	"time"
 
 	"github.com/go-resty/resty/v2"
 
@@ -35,6 +37,10 @@ type client struct {
 	http    *resty.Client
 	catalog *catalog.Cache
 	prices  catalog.Catalog
+
+	imageCache imageOfferCache
+	// catalogFailed is when the default preflight last did without the catalog.
+	catalogFailed atomic.Pointer[time.Time]
 }
 
 // New checks cfg and returns a client. It makes no request.

@@ -36,6 +36,9 @@ type Config struct {
 	// OmitSessionID leaves session_id out of requests, for OpenAI-compatible
 	// servers that refuse fields they do not know.
 	OmitSessionID bool
+	// Preflight says which chat requests are checked against the catalog. By default
+	// those with media are.
+	Preflight Preflight
 
 	Retry Retry
 	// Timeout is the longest wait for a plain answer, or for the next chunk of
@@ -99,6 +102,9 @@ func (c Config) validate() (*url.URL, error) {
 	}
 	if min(c.Timeout, c.IdleTimeout, c.Retry.InitialDelay, c.Retry.MaxDelay) < 0 || min(c.MaxResponseBytes, c.Retry.MaxAttempts) < 0 {
 		return nil, errors.New("openrouter: a limit in Config is negative; leave it zero for the default")
+	}
+	if c.Preflight < PreflightMedia || c.Preflight > PreflightNone {
+		return nil, errors.New("openrouter: Config.Preflight is none of PreflightMedia, PreflightAll and PreflightNone")
 	}
 	if c.App.URL == "" && (c.App.Title != "" || len(c.App.Categories) > 0) {
 		return nil, errors.New("openrouter: Config.App needs a URL: OpenRouter attributes nothing without one")

@@ -116,10 +116,10 @@ func newClient(tb testing.TB, cfg openrouter.Config) *openrouter.Client {
 	return client
 }
 
-// once returns a client that never retries.
+// once returns a client that sends each request once, and nothing else.
 func once(tb testing.TB, transport http.RoundTripper) *openrouter.Client {
 	tb.Helper()
-	return newClient(tb, openrouter.Config{Transport: transport, Retry: noRetry})
+	return newClient(tb, openrouter.Config{Transport: transport, Retry: noRetry, Preflight: openrouter.PreflightNone})
 }
 
 func collect(tb testing.TB, client *openrouter.Client) (model.Response, error) {

@@ -20,6 +20,7 @@ type wireMessage struct {
 	ReasoningDetails []json.RawMessage `json:"reasoning_details,omitzero"`
 	Annotations      []annotation      `json:"annotations,omitempty"`
 	Images           []wirePart        `json:"images,omitempty"`
+	Audio            *wireSound        `json:"audio,omitempty"`
 }
 
 type wireCall struct {
@@ -117,6 +118,13 @@ func (c *conversation) addAssistant(m model.Message) error {
 				return err
 			}
 			w.Images = append(w.Images, image)
+		case model.Audio:
+			// Providers take their own sound back only by an id, which soon expires.
+			if p.Transcript != "" {
+				said = append(said, model.Text{Text: p.Transcript})
+			} else if err := c.addSound(&w, p); err != nil {
+				return err
+			}
 		case model.Citation: // for the reader; the service takes none back
 		default:
 			said = append(said, part)
@@ -125,10 +133,22 @@ func (c *conversation) addAssistant(m model.Message) error {
 	var err error
 	w.Content, err = c.encodeContent(said)
 	// Providers refuse a turn in which the model said and did nothing.
-	if w.Content != nil || len(w.ToolCalls) > 0 || len(w.Images) > 0 {
+	if w.Content != nil || len(w.ToolCalls) > 0 || len(w.Images) > 0 || w.Audio != nil {
 		c.messages = append(c.messages, w)
 	}
 	return err
+}
+
+func (c *conversation) addSound(w *wireMessage, sound model.Audio) error {
+	if w.Audio != nil {
+		return errors.New("an assistant message takes only one model.Audio without a Transcript")
+	}
+	data, err := c.attached.base64(sound.Media)
+	if err != nil {
+		return fmt.Errorf("a part of type %T: %w", sound, err)
+	}
+	w.Audio = &wireSound{Data: data}
+	return nil
 }
 
 func (c *conversation) addResults(m model.Message) error {
@@ -155,7 +175,9 @@ func (c *conversation) addResults(m model.Message) error {
 func (c *conversation) encodeContent(parts []model.Part) (any, error) {
 	var list []wirePart
 	for _, part := range parts {
-		if text, ok := part.(model.Text); ok && text.Text == "" {
+		if text, ok := part.(model.Text); ok && text.Text == "" && text.Cache != "" {
+			return nil, errors.New("an empty text cannot carry a Cache marker")
+		} else if ok && text.Text == "" {
 			continue
 		} else if ok && len(parts) == 1 && text.Cache == "" {
 			return text.Text, nil
@@ -187,6 +209,8 @@ func (c *conversation) encodePart(part model.Part) (w wirePart, err error) {
 		if p.ID == "" {
 			w.File.Name = cmp.Or(p.Name, "file")
 			w.File.Data, err = c.attached.url(p.Media)
+		} else if len(p.Data) > 0 || p.Source() != model.SourceData {
+			err = errors.New("it has both an ID and content")
 		}
 	case model.Audio:
 		w = wirePart{Type: "input_audio", Audio: &wireAudio{Format: audioFormat(p.MIME)}}
@@ -206,7 +230,7 @@ func bareType(mime string) string {
 	return strings.ToLower(strings.TrimSpace(bare))
 }
 
-var audioFormats = map[string]string{"mpeg": "mp3", "mp4": "m4a", "wave": "wav", "vnd.wave": "wav", "l16": "pcm16", "l24": "pcm24"}
+var audioFormats = map[string]string{"mpeg": "mp3", "mp4": "m4a", "wave": "wav", "vnd.wave": "wav", "pcm": "pcm16", "l16": "pcm16", "l24": "pcm24"}
 
 func audioFormat(mime string) string {
 	subtype := strings.TrimPrefix(strings.TrimPrefix(bareType(mime), "audio/"), "x-")

@@ -89,6 +89,9 @@ func TestFaultyMessagesAreRefusedUnsent(t *testing.T) {
 		"only as Data or from an Opener":      model.User("x", model.Audio{Media: model.Media{URL: "https://example.com/x"}}),
 		"model.Image":                         model.Assistant("x", model.Image{}),
 		"model.File":                          model.ToolMessage(model.ToolResult{Media: []model.Part{model.File{}}}),
+		"both an ID and content":              model.User("x", model.File{ID: "file-1", Media: media("text/plain")}),
+		"Cache marker":                        model.User("x", model.Text{Cache: model.Cache5m}),
+		"only one model.Audio":                model.Assistant("", model.Audio{Media: media("audio/wav")}, model.Audio{Media: media("audio/wav")}),
 		"Reasoning.Details":                   model.Assistant("x", model.Reasoning{Details: "{"}),
 		"as JSON":                             model.Assistant("x", model.ParsedFile{Content: "{"}),
 	} {

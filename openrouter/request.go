@@ -23,6 +23,8 @@ const (
 	maxSessionChars = 256
 )
 
+var errNoChatModel = errors.New("no model: set Model on the request or the agent, or Config.DefaultModel")
+
 var noParameters = json.RawMessage(`{"type":"object","properties":{}}`)
 
 // wireRequest is all of a request but its messages.
@@ -51,6 +53,10 @@ type wireRequest struct {
 	Stop              []string               `json:"stop,omitempty"`
 	LogitBias         map[int]float64        `json:"logit_bias,omitempty"`
 	Reasoning         model.ReasoningOptions `json:"reasoning,omitzero"`
+
+	Modalities  []model.Modality   `json:"modalities,omitempty"`
+	ImageConfig json.RawMessage    `json:"image_config,omitempty"`
+	Audio       *model.AudioOutput `json:"audio,omitempty"`
 
 	Provider  routing.Preferences `json:"provider,omitzero"`
 	Cache     *cacheControl       `json:"cache_control,omitempty"`
@@ -97,7 +103,7 @@ func encodeRequest(ctx context.Context, req *model.Request, stream bool) (body, 
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(w.addTools(req), w.addPlugins(req.Plugins)); err != nil {
+	if err := errors.Join(w.addTools(req), w.addPlugins(req.Plugins), w.addOutputs(req)); err != nil {
 		return nil, err
 	}
 	head := borrowBuffer()
@@ -130,7 +136,7 @@ func newWireRequest(req *model.Request, stream bool) wireRequest {
 func checkRequest(req *model.Request) error {
 	switch {
 	case req.Model == "":
-		return errors.New("no model: set Model on the request or the agent, or Config.DefaultModel")
+		return errNoChatModel
 	case len(req.Fallbacks) > maxFallbacks:
 		return fmt.Errorf("%d fallback models are more than the %d that the service takes", len(req.Fallbacks), maxFallbacks)
 	case req.MaxTokens < 0:
@@ -189,6 +195,8 @@ func (w *wireRequest) addTools(req *model.Request) error {
 	switch mode := req.ToolChoice.Mode; {
 	case name != "" && w.ToolChoice == nil:
 		return fmt.Errorf("ToolChoice names %q, which is not among the request's tools", name)
+	case name != "" && mode == model.ToolsNone:
+		return fmt.Errorf("ToolChoice both forces %q and forbids every tool", name)
 	case len(w.Tools) == 0 && mode == model.ToolsRequired:
 		return errors.New("ToolChoice requires a tool, but the request has none")
 	case len(w.Tools) == 0:

@@ -43,7 +43,9 @@ func fullRequest() model.Request {
 				{ID: "file-parser", Settings: map[string]any{"pdf": map[string]any{"engine": "native"}}},
 				{ID: "response-healing"},
 			},
-			Extra: map[string]any{"service_tier": "flex"},
+			Extra:   map[string]any{"service_tier": "flex"},
+			Image:   &model.ImageOutput{AspectRatio: "16:9", Resolution: "2K", Quality: "high", Extra: map[string]any{"strength": 0.5}},
+			Outputs: []model.Modality{"image", "text"},
 		},
 	}
 }
@@ -70,6 +72,7 @@ func TestRequestCarriesEveryOptionAndExplicitZero(t *testing.T) {
 			"quantizations":["fp8"],"sort":{"by":"price","partition":"none"},
 			"max_price":{"prompt":"1","completion":"2.5","request":"0","image":"0.1","audio":"3"},
 			"preferred_min_throughput":{"p50":80,"p75":60},"preferred_max_latency":{"p90":2,"p99":4.5}},
+		"modalities":["image","text"], "image_config":{"aspect_ratio":"16:9","image_size":"2K","quality":"high","strength":0.5},
 		"cache_control":{"type":"ephemeral","ttl":"5m"}, "session_id":"s1", "user":"u1", "service_tier":"flex"
 	}`, sent(t, fullRequest()))
 }

@@ -53,9 +53,14 @@ func TestRequestsValidateAgainstTheSpec(t *testing.T) {
 	full := fullRequest()
 	full.Messages = everyPart()
 	variants := map[string]func(*model.Request){
-		"everything": func(*model.Request) {},
-		"least":      func(r *model.Request) { *r = hi },
-		"any JSON":   func(r *model.Request) { r.Format = &model.Format{} },
+		"everything":           func(*model.Request) {},
+		"least":                func(r *model.Request) { *r = hi },
+		"any JSON":             func(r *model.Request) { r.Format = &model.Format{} },
+		"streamed on the wire": func(r *model.Request) { r.Plugins = nil },
+		"sound": func(r *model.Request) {
+			r.Plugins, r.Image, r.Outputs = nil, nil, []model.Modality{"text", "audio"}
+			r.Messages = append(everyPart(), model.Assistant("", model.Audio{Media: media("audio/wav")}))
+		},
 		"server tool choice": func(r *model.Request) {
 			r.ToolChoice = model.ToolChoice{Name: "openrouter:web_search"}
 		},
@@ -106,6 +111,9 @@ func TestRequestsValidateAgainstTheSpec(t *testing.T) {
 func TestFullRequestSetsEveryField(t *testing.T) {
 	req := reflect.ValueOf(fullRequest())
 	for _, f := range reflect.VisibleFields(req.Type()) {
+		if f.Name == "Audio" { // it is in the documentation, and not in the spec
+			continue
+		}
 		require.False(t, req.FieldByIndex(f.Index).IsZero(), "fullRequest must set %s, so that it is checked against the spec", f.Name)
 	}
 }

@@ -3,6 +3,7 @@ package openrouter
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"hash/maphash"
@@ -21,7 +22,7 @@ const pieceBytes = 32 << 10
 
 // transcript is messages in their JSON for the wire. An agent keeps it from one turn
 // to the next, so that each message is encoded once. It starts anew if one has been
-// edited.
+// edited, or its media has expired.
 type transcript struct {
 	conversation
 	// The messages, with commas between them, are in full and then in open.
@@ -29,6 +30,14 @@ type transcript struct {
 	open  bytes.Buffer
 	count int
 	facts []fact
+	holes []hole
+}
+
+// hole is the place of an opener's content, which each attempt reads for itself.
+type hole struct {
+	before  int // the piece of full that follows it
+	message int
+	media   model.Media
 }
 
 // borrowTranscript takes the transcript out of keep, so that calls which overlap do not
@@ -48,7 +57,7 @@ func (t *transcript) encode(ctx context.Context, out body, messages []model.Mess
 		*t = transcript{}
 	}
 	for i := t.count; i < len(messages); i++ {
-		if err := t.append(ctx, messages[i]); err != nil {
+		if err := t.append(i, messages[i]); err != nil {
 			*t = transcript{}
 			return nil, fmt.Errorf("message %d: %w", i, err)
 		}
@@ -58,7 +67,15 @@ func (t *transcript) encode(ctx context.Context, out body, messages []model.Mess
 	if t.open.Len() == 0 {
 		return nil, errors.New("the request has no messages")
 	}
-	return append(append(out, t.full...), t.open.Bytes()), nil
+	from := 0
+	for _, h := range t.holes {
+		var err error
+		if out, err = appendBase64(ctx, append(out, t.full[from:h.before]...), h.media); err != nil {
+			return nil, fmt.Errorf("message %d: %w", h.message, err)
+		}
+		from = h.before
+	}
+	return append(append(out, t.full[from:]...), t.open.Bytes()), nil
 }
 
 // begins reports whether messages begin with those that t has encoded.
@@ -74,7 +91,7 @@ func (t *transcript) begins(messages []model.Message) bool {
 	return same && i == len(t.facts)
 }
 
-func (t *transcript) append(ctx context.Context, m model.Message) error {
+func (t *transcript) append(index int, m model.Message) error {
 	t.messages, t.attached = t.messages[:0], nil
 	if err := t.add(m); err != nil || len(t.messages) == 0 {
 		return err
@@ -84,7 +101,6 @@ func (t *transcript) append(ctx context.Context, m model.Message) error {
 		t.full, t.open = append(t.full, t.open.Bytes()), bytes.Buffer{}
 		t.open.Grow(pieceBytes + pieceBytes/4)
 	}
-	start := t.open.Len()
 	for i := range t.messages {
 		if t.open.Len() > 0 || len(t.full) > 0 {
 			t.open.WriteByte(',')
@@ -93,7 +109,23 @@ func (t *transcript) append(ctx context.Context, m model.Message) error {
 			return fmt.Errorf("it cannot be written as JSON: %w", err)
 		}
 	}
-	return t.attached.fillIn(ctx, &t.open, start)
+	if len(t.attached) > 0 {
+		t.placeMedia(index)
+	}
+	return nil
+}
+
+// placeMedia replaces the stand-ins in the open buffer, giving each a piece or a hole.
+func (t *transcript) placeMedia(message int) {
+	rest, _ := t.attached.cut(t.open.Bytes(), func(before []byte, m model.Media) error {
+		if t.full = append(t.full, before); m.Source() == model.SourceOpener {
+			t.holes = append(t.holes, hole{len(t.full), message, m})
+		} else {
+			t.full = append(t.full, base64.StdEncoding.AppendEncode(nil, m.Data))
+		}
+		return nil
+	})
+	t.open = *bytes.NewBuffer(rest)
 }
 
 // seed is random, so that nobody can choose two files with one hash.
@@ -125,14 +157,9 @@ func partFacts(parts []model.Part, yield func(fact)) {
 		case model.ToolResult:
 			yield(fact{part, uint64(len(p.Media))})
 			partFacts(p.Media, yield)
-		case model.Image:
-			yield(fact{part, maphash.Bytes(seed, p.Data)})
-		case model.File:
-			yield(fact{part, maphash.Bytes(seed, p.Data)})
-		case model.Audio:
-			yield(fact{part, maphash.Bytes(seed, p.Data)})
-		case model.Video:
-			yield(fact{part, maphash.Bytes(seed, p.Data)})
+		case model.Image, model.File, model.Audio, model.Video:
+			media, _ := model.MediaOf(part)
+			yield(fact{part, maphash.Bytes(seed, media.Data)})
 		default:
 			yield(fact{number: math.MaxUint64}) // it cannot be encoded, and so is like nothing that was
 		}
@@ -149,7 +176,8 @@ func (f fact) same(other fact) bool {
 		q, ok := other.part.(model.ToolResult)
 		return ok && p.CallID == q.CallID && p.Text == q.Text
 	case model.Image, model.File, model.Audio, model.Video:
-		return reflect.DeepEqual(f.part, other.part)
+		media, _ := model.MediaOf(f.part)
+		return !media.Expired() && reflect.DeepEqual(f.part, other.part)
 	}
 	return f.part == other.part
 }

@@ -62,7 +62,10 @@ func Models() []Model {
 		ID: "example/expired", PromptPrice: usd("0.01"), CompletionPrice: usd("0.02"),
 		Expires: time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC),
 	}, {
-		ID: "openrouter/auto", Router: true, ContextLength: 2_000_000,
+		ID: "openrouter/auto", Router: true, ContextLength: 2_000_000, Inputs: []string{"image", "audio", "video", "file"},
+	}, {
+		ID: "example/omni", PromptPrice: usd("5"), CompletionPrice: usd("30"),
+		Inputs: []string{"image", "audio", "video", "file"}, Outputs: []string{"text", "image", "audio"},
 	}}, operationModels(), jobModels())
 }
 

@@ -32,12 +32,14 @@ type choice struct {
 }
 
 type answer struct {
-	Role        model.Role `json:"role"`
-	Content     *string    `json:"content"`
-	Reasoning   string     `json:"reasoning,omitempty"`
-	Details     []detail   `json:"reasoning_details,omitempty"`
-	ToolCalls   []toolCall `json:"tool_calls,omitempty"`
-	Annotations []object   `json:"annotations,omitempty"`
+	Role        model.Role    `json:"role"`
+	Content     *string       `json:"content"`
+	Reasoning   string        `json:"reasoning,omitempty"`
+	Details     []detail      `json:"reasoning_details,omitempty"`
+	ToolCalls   []toolCall    `json:"tool_calls,omitempty"`
+	Annotations []object      `json:"annotations,omitempty"`
+	Images      []chatPicture `json:"images,omitempty"`
+	Audio       *chatSound    `json:"audio,omitempty"`
 }
 
 type toolCall struct {
@@ -84,7 +86,10 @@ func (g *generation) envelope() completion {
 }
 
 func (g *generation) completion() completion {
-	message := answer{Role: model.RoleAssistant, Reasoning: g.Reasoning, Details: g.details}
+	message := answer{Role: model.RoleAssistant, Reasoning: g.Reasoning, Details: g.details, Images: chatPictures(g.Images...)}
+	if len(g.Audio) > 0 || g.Transcript != "" {
+		message.Audio = &chatSound{g.Audio, g.Transcript}
+	}
 	if g.Text != "" || len(g.ToolCalls) == 0 {
 		message.Content = &g.Text
 	}

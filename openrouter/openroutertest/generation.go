@@ -38,7 +38,8 @@ type generation struct {
 }
 
 func (g *generation) empty() bool {
-	return g.Text == "" && g.Reasoning == "" && len(g.ToolCalls) == 0 && len(g.Citations) == 0
+	return g.Text == "" && g.Reasoning == "" && len(g.ToolCalls) == 0 && len(g.Citations) == 0 &&
+		len(g.Images)+len(g.Audio)+len(g.Transcript) == 0
 }
 
 func (s *Server) generate(c *call, to route, reply Reply) (*generation, *apiError) {
@@ -83,6 +84,7 @@ func (s *Server) generate(c *call, to route, reply Reply) (*generation, *apiErro
 // then tool calls, of which the last may be left with half its arguments.
 func (g *generation) truncate(limit int) {
 	g.CompletionTokens, g.FinishReason = limit, model.FinishLength
+	g.Images, g.Audio, g.Transcript = nil, nil, ""
 	room := limit * bytesPerToken
 	take := func(s string) string {
 		kept := prefix(s, max(room, 0))
@@ -143,7 +145,7 @@ func (g *generation) fee() model.USD {
 func tokens(bytes int) int { return (bytes + bytesPerToken - 1) / bytesPerToken }
 
 func completionTokens(r Reply) int {
-	bytes := len(r.Reasoning) + len(r.Text)
+	bytes := len(r.Reasoning) + len(r.Text) + len(r.Transcript) + (len(r.Images)+min(len(r.Audio), 1))*mediaTokens*bytesPerToken
 	for _, tc := range r.ToolCalls {
 		bytes += len(tc.Name) + len(tc.Arguments)
 	}

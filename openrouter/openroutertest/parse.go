@@ -12,17 +12,18 @@ import (
 
 // chatRequest is the part of the wire request that the server acts on.
 type chatRequest struct {
-	Model               string          `json:"model"`
-	Models              []string        `json:"models"`
-	Messages            []chatMessage   `json:"messages"`
-	Tools               []chatTool      `json:"tools"`
-	ToolChoice          json.RawMessage `json:"tool_choice"`
-	ResponseFormat      responseFormat  `json:"response_format"`
-	Provider            json.RawMessage `json:"provider"`
-	Stream              bool            `json:"stream"`
-	SessionID           string          `json:"session_id"`
-	MaxTokens           int             `json:"max_tokens"`
-	MaxCompletionTokens int             `json:"max_completion_tokens"`
+	Model               string           `json:"model"`
+	Models              []string         `json:"models"`
+	Messages            []chatMessage    `json:"messages"`
+	Tools               []chatTool       `json:"tools"`
+	ToolChoice          json.RawMessage  `json:"tool_choice"`
+	ResponseFormat      responseFormat   `json:"response_format"`
+	Provider            json.RawMessage  `json:"provider"`
+	Modalities          []model.Modality `json:"modalities"`
+	Stream              bool             `json:"stream"`
+	SessionID           string           `json:"session_id"`
+	MaxTokens           int              `json:"max_tokens"`
+	MaxCompletionTokens int              `json:"max_completion_tokens"`
 	Reasoning           struct {
 		Effort    string `json:"effort"`
 		MaxTokens int    `json:"max_tokens"`
@@ -36,6 +37,8 @@ type chatMessage struct {
 	ToolCalls  []toolCall      `json:"tool_calls"`
 	ToolCallID string          `json:"tool_call_id"`
 	Details    reasoningRecord `json:"reasoning_details"`
+	Images     []chatPicture   `json:"images"`
+	Audio      *chatSound      `json:"audio"`
 }
 
 // content is a string or an array of parts. It is nil if null or absent.
@@ -120,6 +123,7 @@ func parseCall(header http.Header, body []byte) (*call, error) {
 		Messages:  toMessages(c.wire.Messages),
 		Tools:     toTools(c.wire.Tools),
 		Format:    c.wire.ResponseFormat.toFormat(),
+		Outputs:   c.wire.Modalities,
 		Stream:    c.wire.Stream,
 		SessionID: cmp.Or(c.wire.SessionID, header.Get("X-Session-Id")),
 		MaxTokens: cmp.Or(c.wire.MaxCompletionTokens, c.wire.MaxTokens),
@@ -142,6 +146,7 @@ func toMessages(wire []chatMessage) []model.Message {
 				parts = append(parts, part)
 			}
 		}
+		parts = append(parts, m.ownMedia()...)
 		for _, tc := range m.ToolCalls {
 			toolNames[tc.ID] = tc.Function.Name
 			parts = append(parts, model.ToolCall{ID: tc.ID, Name: tc.Function.Name, Arguments: tc.Function.Arguments})

@@ -15,6 +15,11 @@ type Reply struct {
 	// ToolCalls without an ID are given one.
 	ToolCalls []model.ToolCall
 	Citations []model.Citation
+	// Images have Data or a URL. Audio is sound in the format that the request asks for,
+	// and Transcript what it says. A reply that is cut off has none of the three.
+	Images     []model.Media
+	Audio      []byte
+	Transcript string
 	// FinishReason defaults to "tool_calls" if there are any, else to "stop".
 	FinishReason model.FinishReason
 

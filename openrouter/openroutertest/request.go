@@ -17,8 +17,10 @@ type Request struct {
 	Model    string
 	Messages []model.Message
 	// Tools are the function tools. Server tools are in Field("tools").
-	Tools     []model.ToolSpec
-	Format    *model.Format
+	Tools  []model.ToolSpec
+	Format *model.Format
+	// Outputs are the kinds of answer that were asked for, if any were named.
+	Outputs   []model.Modality
 	Stream    bool
 	SessionID string
 	MaxTokens int

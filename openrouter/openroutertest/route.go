@@ -72,5 +72,5 @@ func (m Model) admit(c *call) *apiError {
 			"However, you requested about %d of input and %d in the output. Please reduce the length of either one.",
 			m.contextLength(), prompt, c.MaxTokens)
 	}
-	return nil
+	return m.admitMedia(c)
 }

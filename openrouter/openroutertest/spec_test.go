@@ -32,7 +32,9 @@ func TestResponsesMatchTheSpecification(t *testing.T) {
 		openroutertest.WithKeyLimit(model.MustUSD("1")), openroutertest.WithAlternatingUpstreams(),
 	} {
 		srv := openroutertest.Start(t, opt)
-		srv.Handle(always(fullReply()))
+		reply := fullReply()
+		reply.Images, reply.Audio, reply.Transcript = []model.Media{{MIME: "image/png", Data: []byte("png")}}, []byte("pcm"), "Hello"
+		srv.Handle(always(reply))
 		check(schemas+"ChatResult", post(t, srv, hi).body)
 		chunks := events(post(t, srv, hi+`,"stream":true`).body)
 		for _, chunk := range chunks[:len(chunks)-1] {

@@ -26,6 +26,7 @@ func (w *responder) streamContent(g *generation) {
 	for text := range fragments(g.Text) {
 		send(answer{Content: &text})
 	}
+	g.streamMedia(send)
 	for _, citation := range g.Citations {
 		send(answer{Annotations: []object{annotation(citation)}})
 	}

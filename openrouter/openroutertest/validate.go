@@ -22,7 +22,7 @@ var validName = regexp.MustCompile(`^[a-zA-Z0-9_-]{1,64}$`)
 
 // validate finds what makes a request a 400 whichever model it is for.
 func (c *call) validate() error {
-	return cmp.Or(c.checkLimits(), c.checkMessages(), c.checkPairing(), c.checkTools(), c.checkFormat())
+	return cmp.Or(c.checkLimits(), c.checkMessages(), c.checkPairing(), c.checkTools(), c.checkFormat(), c.checkOutputs())
 }
 
 func (c *call) checkLimits() error {
