@@ -131,7 +131,7 @@ func (a *Agent) Run(ctx context.Context, task Task) (Result, error) {
 	return a.run(ctx, &task, &task.Schema.shape)
 }
 
-// Stream is [Agent.Run] with events: text and reasoning as they come, tool
+// Stream is [Agent.Run] with events: text, reasoning and media as they come, tool
 // calls, costs, and drafts withdrawn. [ResultOf] reads the result from the last
 // one. Leaving the loop early cancels the run; see [run.Stream].
 func (a *Agent) Stream(ctx context.Context, task Task) iter.Seq2[run.Event, error] {

@@ -31,9 +31,9 @@ func (a *Agent) delegateTools() []tool.Tool {
 			name = fmt.Sprintf("%s_%d", base, n)
 		}
 		taken[name] = true
-		tools[i] = tool.New(name, a.prompts.Delegate(delegate.name, delegate.cfg), func(ctx context.Context, d delegation) (string, error) {
+		tools[i] = tool.New(name, a.prompts.Delegate(delegate.name, delegate.cfg), func(ctx context.Context, d delegation) (tool.Result, error) {
 			res, err := delegate.Run(ctx, Task{Description: d.Task})
-			return res.Output, err
+			return tool.Result{Text: res.Output, Media: res.Media}, err
 		}, func(spec *tool.Spec) {
 			// What the delegate does is declared, and governed, by its own tools.
 			spec.Effects, spec.Delegate = tool.Read, delegate.name

@@ -64,6 +64,7 @@ func (a *asking) Value(key any) any {
 // draft is an answer that has yet to be checked.
 type draft struct {
 	text      string
+	media     []model.Part
 	citations []model.Citation
 	// byTool tells an answer that a tool gave from one that the model wrote.
 	byTool bool
@@ -92,7 +93,7 @@ func (a *Agent) run(ctx context.Context, task *Task, shape *shape) (res Result, 
 		answer = draft{}
 	}
 
-	res = Result{Output: answer.text, Citations: answer.citations, Bill: scope.Bill(), RunID: scope.ID(), SessionID: j.req.SessionID}
+	res = Result{Output: answer.text, Media: answer.media, Citations: answer.citations, Bill: scope.Bill(), RunID: scope.ID(), SessionID: j.req.SessionID}
 	res.Record = scope.Record()
 	res.Metrics.Duration = time.Since(began)
 	res.Messages, res.Usage = slices.Clip(j.history[j.first:]), res.Bill.Total()
@@ -240,10 +241,10 @@ func (j *job) draft() (draft, error) {
 			return draft{}, err
 		}
 		if steps = appendSteps(steps[:0], said); len(steps) == 0 {
-			return draft{text: said.Text(), citations: said.Citations()}, nil
+			return draft{text: wordsOf(said), media: said.Media(), citations: said.Citations()}, nil
 		}
 		if answer, final, err := j.callTools(steps); final || err != nil {
-			return draft{text: answer, byTool: true}, err
+			return draft{text: answer.Text, media: append(said.Media(), answer.Media...), byTool: true}, err
 		}
 	}
 	return draft{}, &TurnLimitError{Turns: turns}
@@ -253,19 +254,30 @@ func (j *job) draft() (draft, error) {
 func (j *job) hear(resp *model.Response) (model.Message, error) {
 	j.req.ToolChoice = model.ToolChoice{}
 	if resp.FinishReason.CutShort() || resp.Refusal != "" {
-		j.keepText(resp.Message)
-		return model.Message{}, &IncompleteError{resp.FinishReason, resp.Refusal, resp.Message.Text()}
+		j.keepSaid(resp.Message)
+		return model.Message{}, &IncompleteError{resp.FinishReason, resp.Refusal, wordsOf(resp.Message)}
 	}
 	j.history = append(j.history, resp.Message)
 	return resp.Message, nil
 }
 
-// keepText adds only the text of a turn that was cut short to the history.
+// keepSaid adds only the text and media of a turn that was cut short to the history.
 // Providers refuse half a tool call, and reasoning that was never signed.
-func (j *job) keepText(m model.Message) {
-	if text := m.Text(); text != "" {
-		j.history = append(j.history, model.Assistant(text))
+func (j *job) keepSaid(m model.Message) {
+	if text, media := m.Text(), m.Media(); text != "" || len(media) > 0 {
+		j.history = append(j.history, model.Assistant(text, media...))
 	}
+}
+
+// wordsOf returns what m says in writing and aloud, so that speech passes no guardrail unread.
+func wordsOf(m model.Message) string {
+	words := m.Text()
+	for _, sound := range model.PartsOf[model.Audio](m) {
+		if sound.Transcript != words {
+			words = paragraphs(words, sound.Transcript)
+		}
+	}
+	return words
 }
 
 // check returns the first objection to d. An error alone means that d could not

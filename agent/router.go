@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/agentmesh/agentmesh/catalog"
@@ -60,16 +61,11 @@ func serving(q catalog.Query, req *model.Request) catalog.Query {
 	in := extent.Of(req)
 	q.Tools = q.Tools || len(req.Tools) > 0
 	q.StructuredOutput = q.StructuredOutput || req.Format != nil && req.Format.Schema != nil
-	q.Reasoning = q.Reasoning || req.Reasoning.MaxTokens > 0 || req.Reasoning.Effort != "" && req.Reasoning.Effort != "none"
+	q.Reasoning = q.Reasoning || req.Reasoning.On()
 	// Text that takes under two bytes a token is rare.
 	q.MinContext = max(q.MinContext, in.Tokens/2+req.MaxTokens)
-	q.Inputs = slices.Clip(q.Inputs)
-	counts := [...]int{in.Images, in.Audio, in.Video, in.Files}
-	for i, kind := range [...]catalog.Modality{catalog.Image, catalog.Audio, catalog.Video, catalog.File} {
-		if counts[i] > 0 {
-			q.Inputs = append(q.Inputs, kind)
-		}
-	}
+	q.Inputs = slices.Concat(q.Inputs, slices.Sorted(maps.Keys(req.Needs().Inputs)))
+	q.Outputs = slices.Concat(q.Outputs, req.Modalities())
 	// The service turns down a limit that the model cannot reach.
 	where := q.Where
 	q.Where = func(m catalog.Model) bool {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -70,7 +71,9 @@ func transcript(m model.Message) string {
 			lines = append(lines, fmt.Sprintf("%s calls %s: %s", m.Role, p.Name, p.Arguments))
 		case model.ToolResult:
 			lines = append(lines, fmt.Sprintf("result of %s: %s", p.Name, p.Text))
-		case model.Image, model.File, model.Audio, model.Video:
+		case model.Audio:
+			lines = append(lines, cmp.Or(label(string(m.Role)+": ", p.Transcript), string(m.Role)+" attaches a file"))
+		case model.Image, model.File, model.Video:
 			lines = append(lines, string(m.Role)+" attaches a file")
 		}
 	}

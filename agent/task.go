@@ -59,8 +59,12 @@ type Task struct {
 
 // Result is what came of a task.
 type Result struct {
-	// Output is the answer. It is empty if the run failed.
+	// Output is the answer, with the transcript of one that is spoken. It is empty if
+	// the run failed, or if the answer is only Media.
 	Output string
+	// Media holds the answer's images and sound, or what a final tool returned. What
+	// earlier turns, tools and delegates made is in Messages.
+	Media []model.Part
 	// Messages is the whole conversation without the agent's system prompt.
 	// Every tool call in it has a result, however the run ended, so it can be
 	// passed on as [Task.Messages]. With [Task.Conversation] it is this turn only.

@@ -49,7 +49,7 @@ func appendSteps(steps []step, m model.Message) []step {
 // callTools runs the calls of one turn, and adds a result for each to the
 // history whatever happens. If one is invalid then none runs: the model meant
 // them together, and would repeat those that had.
-func (j *job) callTools(steps []step) (answer string, final bool, err error) {
+func (j *job) callTools(steps []step) (answer tool.Result, final bool, err error) {
 	first := len(j.history)
 	defer func() { // should a prompt panic
 		for _, s := range steps[len(j.history)-first:] {
@@ -81,11 +81,11 @@ func (j *job) callTools(steps []step) (answer string, final bool, err error) {
 		switch {
 		case s.tool == nil && allWell && !final:
 			s.status, s.result.Text = model.ToolOK, j.prompts.AnswerReceived
-			answer, final = s.asked.Arguments, true
+			answer.Text, final = s.asked.Arguments, true
 		case j.isAnswerTool(s.asked.Name) && s.err != nil && !final:
-			answer, final = s.asked.Arguments, true // to be rejected, at the cost of a retry
+			answer.Text, final = s.asked.Arguments, true // to be rejected, at the cost of a retry
 		case s.result.Final && !final:
-			answer, final = s.result.Text, true
+			answer, final = s.result, true
 		case j.isGiveUpTool(s.asked.Name) && err == nil:
 			err = s.err
 		case errors.Is(s.err, tool.ErrAborted) && err == nil:

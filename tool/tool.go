@@ -2,7 +2,7 @@
 //
 // [New] draws a tool's schema from the type of its argument, and [Raw] takes
 // one that you wrote. Either way the arguments are validated before your
-// function sees them.
+// function sees them. [Text] takes free text, with no schema.
 //
 // An error that a tool returns goes back to the model, which may then try
 // something else. To end the run instead, return [Abort] of the error, or a
@@ -84,9 +84,9 @@ type Call struct {
 type Result struct {
 	// Text is what the model reads.
 	Text string
-	// Media holds images and files for the model to see.
+	// Media holds images, files, audio and video for the model to take in.
 	Media []model.Part
-	// Final ends the agent's run, with Text as its answer. The task's
+	// Final ends the agent's run, with Text and Media as its answer. The task's
 	// guardrails still check it.
 	Final bool
 	// Evidence is for verifiers and the run's result. The model does not see it.

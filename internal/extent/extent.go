@@ -64,6 +64,7 @@ func (in *Input) add(parts []model.Part, known *memo) {
 			in.Images++
 		case model.Audio:
 			in.Audio++
+			in.Tokens += known.size(p.Transcript)
 		case model.Video:
 			in.Video++
 		case model.File:
