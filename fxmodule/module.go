@@ -84,6 +84,7 @@ type component struct {
 	site     site.Site
 	err      error
 	pipeline mesh.Resumable
+	agent    embedsAgent
 }
 
 type startParams struct {
@@ -92,11 +93,15 @@ type startParams struct {
 	Host       *run.Host
 	Logging    logParams
 	Components []component `group:"agentmesh.components"`
+	Check      *modelCheck `optional:"true"`
 }
 
 // start has had fx build every component. Its hook therefore comes after those
 // of all that they depend on, and runs are drained before any of that stops.
 func start(p startParams) error {
+	if p.Check != nil { // before any run is resumed
+		p.Lifecycle.Append(fx.StartHook(p.Check.of(p.Components)))
+	}
 	adopter := mesh.Adopter{OnError: p.Logging.adoptionFailed}
 	for _, c := range p.Components {
 		if c.pipeline != nil && c.pipeline.Store() != nil {

@@ -1,6 +1,7 @@
 package fxmodule
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"reflect"
@@ -38,13 +39,14 @@ func checkTool(t tool.Tool, _ *run.Host) component {
 func Agent(constructors ...any) fx.Option {
 	return register("Agent", site.OfCaller(), constructors, func(a embedsAgent, host *run.Host) component {
 		a.Attach(host)
-		return component{kind: "agent", name: a.Config().Name}
+		return component{kind: "agent", name: a.Config().Name, agent: a}
 	})
 }
 
 type embedsAgent interface {
 	Config() agent.Config
 	Attach(host *run.Host)
+	Preflight(ctx context.Context, task agent.Task) error
 }
 
 // Node provides nodes, for [Pipeline] to inject.
