@@ -17,7 +17,8 @@ func TestModels(t *testing.T) {
 		return all
 	}
 	require.Equal(t, []string{"example/small", "openai/gpt-5-mini"}, ids("--tools", "--limit", "2"))
-	require.Equal(t, []string{"anthropic/claude-sonnet-4.6", "openai/gpt-5-mini"}, ids("--input", "image", "--sort", "context"))
+	require.Equal(t, []string{"openrouter/auto", "anthropic/claude-sonnet-4.6", "openai/gpt-5-mini", "example/omni"},
+		ids("--input", "image", "--sort", "context"))
 	require.Equal(t, []string{"openai/gpt-5-mini"}, ids("--search", "MINI gpt"))
 	require.Equal(t, []string{"example/no-tools"}, ids("--author", "example", "--max-prompt-price", "0.02"))
 	require.Empty(t, ids("--free"))

@@ -64,7 +64,7 @@ func Models() []Model {
 	}, {
 		ID: "openrouter/auto", Router: true, ContextLength: 2_000_000, Inputs: []string{"image", "audio", "video", "file"},
 	}, {
-		ID: "example/omni", PromptPrice: usd("5"), CompletionPrice: usd("30"),
+		ID: "example/omni", PromptPrice: usd("5"), CompletionPrice: usd("30"), ContextLength: 64_000,
 		Inputs: []string{"image", "audio", "video", "file"}, Outputs: []string{"text", "image", "audio"},
 	}}, operationModels(), jobModels())
 }

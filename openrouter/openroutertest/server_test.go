@@ -100,7 +100,7 @@ func TestRequestIsReadBack(t *testing.T) {
 	picture := model.Image{Media: model.Media{MIME: "image/png", Data: []byte{1, 2}}, Detail: "low"}
 	result := model.ToolResult{CallID: "a", Name: "look", Text: "seen", Media: []model.Part{picture}}
 	req := model.Request{
-		Model: sonnet + ":nitro",
+		Model: "example/omni:nitro",
 		Messages: []model.Message{
 			{Role: model.RoleSystem, Parts: []model.Part{model.Text{Text: "Be brief.", Cache: model.Cache1h}}},
 			{Role: model.RoleDeveloper, Parts: []model.Part{model.Text{Text: "Be kind."}}},
