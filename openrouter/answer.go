@@ -171,16 +171,8 @@ func (a *answer) addContent(c *content, whole bool) model.Delta {
 	a.reasoning.add(c.ReasoningDetails, whole)
 	live := model.Delta{Text: c.text(), Reasoning: cmp.Or(c.Reasoning, c.ReasoningContent)}
 
-	if c.Audio != nil {
-		var err error
-		live.Audio, err = a.sound.read(c.Audio)
-		a.spoil("the sound", err)
-	}
-	for _, url := range c.pictures() {
-		picture, err := readPicture(url)
-		if a.spoil("a picture", err); err == nil {
-			live.Parts = append(live.Parts, model.Image{Media: picture})
-		}
+	if _, list := c.Content.([]any); list || c.Images != nil || c.Audio != nil {
+		a.addMedia(c, &live)
 	}
 	for _, note := range c.Annotations {
 		if note.Citation != nil {
@@ -192,6 +184,20 @@ func (a *answer) addContent(c *content, whole bool) model.Delta {
 	a.said.Add(live)
 	a.hasText = a.hasText || live.Text != "" || live.Audio != nil || len(live.Parts)+len(a.notes) > 0
 	return live
+}
+
+func (a *answer) addMedia(c *content, live *model.Delta) {
+	if c.Audio != nil {
+		var err error
+		live.Audio, err = a.sound.read(c.Audio)
+		a.spoil("the sound", err)
+	}
+	for _, url := range c.pictures() {
+		picture, err := readPicture(url)
+		if a.spoil("a picture", err); err == nil {
+			live.Parts = append(live.Parts, model.Image{Media: picture})
+		}
+	}
 }
 
 // spoil notes media that cannot be read. The answer is read on, for what it cost, and is
