@@ -39,6 +39,7 @@ type client struct {
 	prices  catalog.Catalog
 
 	imageCache imageOfferCache
+	videoCache videoListings
 	// catalogFailed is when the default preflight last did without the catalog.
 	catalogFailed atomic.Pointer[time.Time]
 }

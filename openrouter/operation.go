@@ -28,6 +28,8 @@ type order[Res any] struct {
 	model string
 	// bound is asked before each attempt under a cap. It may tighten what exchange sends.
 	bound func(context.Context, model.Caps) (model.Bound, error)
+	// chat stands in for bound, if the operation is billed as this chat would be.
+	chat *model.Request
 	// exchange makes one attempt. It fills in t.result as far as it gets, with the usage
 	// of this attempt alone.
 	exchange func(ctx context.Context, t *trip[Res]) error
@@ -39,7 +41,9 @@ type trip[Res any] struct {
 	// sent says that the service may have begun work. If the result then has no usage,
 	// the attempt counts as a call of unknown cost, unless free says that it is not billed.
 	sent, free bool
+	generation string // as the reply's header names it
 
+	chat      *model.Request // that of the order, as the gate has tightened it
 	attempt   model.Attempt
 	listener  func(model.Piece[Res]) bool // nil unless the call is streamed
 	delivered bool
@@ -51,6 +55,8 @@ func (t *trip[Res]) post(ctx context.Context, c *Client, target string, payload 
 	r, err := c.send(ctx, http.MethodPost, target, payload, stream)
 	if e, typed := errors.AsType[*model.Error](err); typed && !lost(e) {
 		t.free = true
+	} else if err == nil {
+		t.generation = r.header.Get("X-Generation-Id")
 	}
 	return r, err
 }
@@ -113,13 +119,20 @@ func (e endpoint[Req, Res]) do(ctx context.Context, req Req, listener func(model
 }
 
 func (e endpoint[Req, Res]) attempt(ctx context.Context, o *order[Res], t *trip[Res]) (err error) {
-	if t.attempt, err = model.BeginCall(catalog.NewContext(ctx, e.prices), model.Call{Operation: e.name, Model: o.model, Bound: o.bound}); err != nil {
+	if o.chat != nil {
+		t.chat = new(*o.chat)
+	}
+	call := model.Call{Operation: e.name, Model: o.model, Bound: o.bound, Chat: t.chat}
+	if t.attempt, err = model.BeginCall(catalog.NewContext(ctx, e.prices), call); err != nil {
 		return err
 	}
 	// Deferred, because a listener that panics has been billed too.
 	defer func() {
 		r := e.receipt(&t.result)
-		r.Model = cmp.Or(r.Model, o.model)
+		r.ID, r.Model = cmp.Or(r.ID, t.generation), cmp.Or(r.Model, o.model)
+		if failed, ok := errors.AsType[*model.Error](err); ok {
+			failed.GenerationID = cmp.Or(failed.GenerationID, r.ID)
+		}
 		if r.Usage.ModelCalls == 0 && t.free {
 			r.Usage = model.Usage{ModelCalls: 1, Cost: free}
 		} else if r.Usage.ModelCalls == 0 && t.sent {

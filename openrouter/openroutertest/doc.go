@@ -8,7 +8,7 @@
 //	srv.Script(openroutertest.Call("search", `{"text":"Go"}`), openroutertest.Say("Found it."))
 //	chat := srv.Client() // or openrouter.New(srv.Config())
 //
-// The server never invents an answer. Replies come from one of three places:
+// The server never invents a chat's answer. Replies come from one of three places:
 //
 //   - [Server.Script] queues them, for a conversation whose order is known.
 //   - [Server.Handle] computes them from the request, for concurrent work.
@@ -18,6 +18,9 @@
 // from the catalog ([Models]). A [Fault] makes it go wrong in one of the ways
 // that the service does. Afterwards, [Server.Requests] has what was sent and
 // [Server.Billed] what it cost.
+//
+// Embeddings, ranks, pictures, speech and transcripts are made up from the request,
+// unless [Server.ScriptOperations] or [Server.HandleOperations] gives a [Result].
 //
 // The server refuses what OpenRouter and its providers are known to refuse,
 // such as a tool call without a result, an unknown provider key or a lost

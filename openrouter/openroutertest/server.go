@@ -198,12 +198,12 @@ func (s *Server) Requests() []Request {
 
 // Billed returns what the server has charged, whether or not a client got to
 // hear of it: an answer that was cut or cancelled is billed in full. As in a
-// client's usage, ModelCalls counts every chat request, failed ones too.
+// client's usage, ModelCalls counts every request, failed ones too.
 func (s *Server) Billed() model.Usage {
-	usage := s.account.total()
+	usage, operations := s.account.total(), len(s.Operations())
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	usage.ModelCalls = len(s.requests)
+	usage.ModelCalls = len(s.requests) + operations
 	return usage
 }
 
