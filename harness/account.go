@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentmesh/agentmesh/internal/money"
+	"github.com/agentmesh/agentmesh/internal/watch"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -45,6 +46,8 @@ type books struct {
 	sync.Mutex
 	tickets int
 	paused  atomic.Int64 // streams that are in their callers' hands
+	// sharedJobs are the jobs that named budgets hold, by their holds.
+	sharedJobs map[string]*watch.Watch
 }
 
 // account is the state of one budget.
@@ -71,8 +74,9 @@ type account struct {
 	inFlight, held amount
 	running        map[*reservation]struct{}
 	unknown        map[*reservation]struct{}
-	waiting        []*reservation // by ticket
-	stalling       bool           // some stream had stalled when they were last scanned
+	jobs           map[string]*heldJob // by hold
+	waiting        []*reservation      // by ticket
+	stalling       bool                // some stream had stalled when they were last scanned
 	scanned        time.Time
 	lookUps        int       // under way
 	nextLookUp     time.Time // none is due before

@@ -9,6 +9,7 @@ import (
 	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
@@ -22,8 +23,12 @@ func (r *rules) Admit(ctx context.Context, req *model.Request) (model.Attempt, e
 	if err == nil {
 		err = r.restrict(ctx, req)
 	}
+	job := jobs.Of(ctx, req)
+	for i := 0; job != nil && i < len(job.Chats) && err == nil; i++ {
+		err = r.restrict(ctx, job.Chats[i])
+	}
 	if err == nil && r.account != nil {
-		err = a.reserve(r.account, r.shared, req)
+		err = a.reserve(r.account, r.shared, req, job)
 	}
 	// The run hears of a refused attempt too, or it would take the error for that
 	// of a call which never came to the gate, and may have been billed.
@@ -62,8 +67,8 @@ type attempt struct {
 // wholeKey finds the reservation that [Complete] made for a call as a whole.
 type wholeKey struct{}
 
-func (a *attempt) reserve(account *account, shared []NamedBudget, req *model.Request) (err error) {
-	r := &reservation{account: account}
+func (a *attempt) reserve(account *account, shared []NamedBudget, req *model.Request, job *model.Purchase) (err error) {
+	r := &reservation{account: account, job: job}
 	if account.reserves() {
 		if r.bound, err = boundOf(a.ctx, req, account.anyCapped); err != nil {
 			return a.unbounded(account, err)
@@ -120,11 +125,16 @@ func (a *attempt) Settle(resp *model.Response, err error) error {
 			r.handOver()
 		}
 		var p *pending
-		if resp.Usage.UnpricedCalls > 0 {
+		if resp.Usage.UnpricedCalls > 0 && r.job != nil {
+			p = &pending{} // it is not looked up, but polled
+		} else if resp.Usage.UnpricedCalls > 0 {
 			p = &pending{generation: resp.ID, model: cmp.Or(resp.Model, a.asked), scope: run.From(a.ctx), slot: journal.From(a.ctx)}
 			p.source, _ = catalog.FromContext(a.ctx).(biller)
 		}
 		exhausted := cmp.Or(r.settle(resp.Usage, p), r.settleShares(resp))
+		if p != nil && r.job != nil {
+			r.holdJob(a.ctx, resp)
+		}
 		if exhausted == nil && r.output < r.bound.output && resp.FinishReason == model.FinishLength {
 			exhausted = &BudgetError{Limit: r.lowered, Spending: Spent(a.ctx), Reason: fmt.Sprintf(
 				"what was left allowed only %d tokens of output, and the answer was cut off there", r.output)}

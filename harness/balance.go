@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentmesh/agentmesh/catalog"
+	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
@@ -33,16 +34,23 @@ type balance struct {
 	// InFlight is by a random id, and Unpriced by generation.
 	InFlight map[string]stake    `json:"in_flight,omitempty"`
 	Unpriced map[string]unpriced `json:"unpriced,omitempty"`
+	// Jobs is by hold, which was the id of the stake.
+	Jobs map[string]storedJob `json:"jobs,omitempty"`
 
 	// reserved is the sum of InFlight, which only place and remove may change.
 	reserved amount
+	calls    int
 }
 
 // stake is a reservation. Its process puts Until off for as long as the call lasts.
 type stake struct {
 	Amount amount    `json:"amount"`
 	Until  time.Time `json:"until"`
+	// JobCalls is set for the start of a job.
+	JobCalls int `json:"job_calls,omitempty"`
 }
+
+func (s stake) calls() int { return max(s.JobCalls, 1) }
 
 type unpriced struct {
 	Known     model.Usage `json:"known"`
@@ -53,38 +61,49 @@ type unpriced struct {
 	Tries int       `json:"tries,omitempty"`
 }
 
-// lostCall is what a stake that nobody settled counts as.
-var lostCall = model.Usage{ModelCalls: 1, UnpricedCalls: 1}
-
 // read returns the stored balance and its version. It takes the stakes of dead
 // processes for calls of unknown cost, so that nobody waits for them.
 func (b NamedBudget) read(ctx context.Context, key string) (*balance, int64, error) {
-	state := &balance{ID: run.NewID(), InFlight: map[string]stake{}, Unpriced: map[string]unpriced{}}
+	state := &balance{ID: run.NewID(), InFlight: map[string]stake{}, Unpriced: map[string]unpriced{}, Jobs: map[string]storedJob{}}
 	version, err := journal.ReadDocument(ctx, b.Store, budgetSpace, key, state)
 	if err != nil {
 		return nil, 0, err
 	}
 	now := time.Now()
 	for id, s := range state.InFlight {
+		state.calls += s.calls()
 		if state.reserved.add(s.Amount, +1); now.After(s.Until) {
-			state.Usage = state.Usage.Add(lostCall)
-			state.Held.add(s.Amount, +1)
-			state.remove(id)
+			state.abandon(id)
 		}
 	}
 	return state, version, nil
 }
 
+// abandon counts a stake that nobody will settle as of unknown cost.
+func (b *balance) abandon(id string) {
+	s := b.InFlight[id]
+	b.remove(id)
+	b.Usage = b.Usage.Add(jobs.Unpriced(s.calls()))
+	if b.Held.add(s.Amount, +1); s.JobCalls > 0 {
+		b.Jobs[id] = storedJob{Counted: jobs.Unpriced(s.JobCalls), Reserved: s.Amount}
+	}
+}
+
 // place adds a stake, which lasts for stakeTTL.
-func (b *balance) place(id string, staked amount) {
-	b.InFlight[id] = stake{staked, time.Now().Add(stakeTTL)}
-	b.reserved.add(staked, +1)
+func (b *balance) place(id string, s stake) {
+	s.Until = time.Now().Add(stakeTTL)
+	b.InFlight[id] = s
+	b.reserved.add(s.Amount, +1)
+	b.calls += s.calls()
 }
 
 // remove takes a stake out, and reports whether it was there.
 func (b *balance) remove(id string) bool {
 	s, alive := b.InFlight[id]
-	b.reserved.add(s.Amount, -1)
+	if alive {
+		b.reserved.add(s.Amount, -1)
+		b.calls -= s.calls()
+	}
 	delete(b.InFlight, id)
 	return alive
 }
@@ -93,7 +112,7 @@ func (b *balance) remove(id string) bool {
 func (b *balance) account(limits Budget) *account {
 	a := newAccount(nil, limits, 0)
 	a.usage, a.held, a.inFlight = b.Usage, b.Held, b.reserved
-	a.toolCalls, a.modelCalls = b.ToolCalls, b.Usage.ModelCalls+len(b.InFlight)
+	a.toolCalls, a.modelCalls = b.ToolCalls, b.Usage.ModelCalls+b.calls
 	return a
 }
 

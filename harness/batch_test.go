@@ -66,7 +66,7 @@ func TestWaitingChangesShareOneCommit(t *testing.T) {
 			place := func(ctx context.Context, id string) (err error) {
 				defer run.Recover(&err)
 				return b.update(ctx, "k", func(state *balance) bool {
-					state.place(id, amount{1, 2})
+					state.place(id, stake{Amount: amount{1, 2}})
 					return true
 				})
 			}

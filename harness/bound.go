@@ -64,6 +64,10 @@ func boundOf(ctx context.Context, req *model.Request, capped [2]bool) (b bound, 
 	if call, ok := ctx.Value(ctxkey.Call{}).(*model.Call); ok && call.Chat == nil {
 		return boundOfCall(ctx, call, capped)
 	}
+	return boundOfChat(ctx, req, capped)
+}
+
+func boundOfChat(ctx context.Context, req *model.Request, capped [2]bool) (b bound, err error) {
 	in := extent.MeterOf(ctx).Of(req)
 	models, err := listings(ctx, req)
 	if err != nil && (capped[cost] || in.HasMedia()) {
@@ -82,6 +86,9 @@ func boundOf(ctx context.Context, req *model.Request, capped [2]bool) (b bound, 
 
 // boundOfCall asks an operation for its bound, which has no output limit to lower.
 func boundOfCall(ctx context.Context, call *model.Call, capped [2]bool) (b bound, err error) {
+	if call.Job != nil && len(call.Job.Chats) > 0 {
+		return boundOfBatch(ctx, call.Job.Chats, capped)
+	}
 	if call.Bound == nil {
 		return b, fmt.Errorf("this client for %s states no bound", call.Operation)
 	}

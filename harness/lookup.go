@@ -37,7 +37,7 @@ type pending struct {
 	busy              bool
 }
 
-// Reconcile looks up the calls of unknown cost under the innermost budget of ctx
+// Reconcile looks up the calls of unknown cost, and polls the jobs, under the innermost budget of ctx
 // that limits cost or tokens, and returns the state of the innermost budget. A
 // budget does this by itself when it runs short.
 func Reconcile(ctx context.Context) Spending {
@@ -45,8 +45,12 @@ func Reconcile(ctx context.Context) Spending {
 		if a.capped[cost] || a.capped[tokens] {
 			a.books.Lock()
 			due := a.claimLookUps(time.Now().Add(lookUpPause))
+			poll := a.claimPolls(ctx, 0)
 			a.books.Unlock()
 			resolve(ctx, due)
+			if poll != nil {
+				poll()
+			}
 			break
 		}
 	}

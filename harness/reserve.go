@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/model"
 )
 
 // reservation is one attempt's claim on a chain of accounts. Except where it
@@ -13,7 +14,8 @@ import (
 type reservation struct {
 	account *account
 	bound   bound
-	ticket  int // the order of arrival
+	job     *model.Purchase // nil unless it starts one
+	ticket  int             // the order of arrival
 
 	// Once admitted:
 	admitted bool
@@ -24,8 +26,9 @@ type reservation struct {
 	shares []*share // its stakes in named budgets, which need no lock
 
 	// While it waits:
-	queue *account
-	wake  chan struct{}
+	queue      *account
+	wake       chan struct{}
+	polledJobs *account // the last whose jobs it has polled
 
 	// handovers is odd while a stream is in its caller's hands. stalledAt is the
 	// count at which a waiter last saw it so, and stalledSince when that began.
@@ -35,6 +38,14 @@ type reservation struct {
 
 	// Once it has ended with its cost unknown:
 	pending *pending
+}
+
+// calls is how many model calls the attempt counts as.
+func (r *reservation) calls() int {
+	if r.job != nil {
+		return r.job.Calls
+	}
+	return 1
 }
 
 // verdict is what the accounts say to a reservation. If neither blockedBy nor
@@ -60,6 +71,9 @@ func (r *reservation) judge() (v verdict) {
 		}
 		if a.MaxModelCalls != 0 && a.modelCalls >= a.MaxModelCalls {
 			return verdict{refusal: a.exceeded(LimitModelCalls, "all %d are used", a.modelCalls)}
+		}
+		if left := a.MaxModelCalls - a.modelCalls; a.MaxModelCalls != 0 && r.calls() > left {
+			return verdict{refusal: a.exceeded(LimitModelCalls, "%d are left, and the batch has %d", left, r.calls())}
 		}
 		stalled := a.stalled()
 		for measure, capped := range a.capped {
@@ -109,7 +123,7 @@ func (r *reservation) reserve(ctx context.Context, whole *reservation) error {
 			return err
 		}
 		switch v := r.judge(); {
-		case v.short != nil && r.lookUp(ctx, v.short):
+		case v.short != nil && (r.lookUp(ctx, v.short) || r.pollJobs(ctx, v.short)):
 		case v.short != nil && v.short.lookUps > 0:
 			r.wait(ctx, v.short)
 		case v.refusal != nil:
@@ -126,7 +140,7 @@ func (r *reservation) reserve(ctx context.Context, whole *reservation) error {
 func (r *reservation) admit(v verdict) {
 	r.admitted, r.output, r.lowered, r.amount = true, v.output, v.lowered, r.bound.with(v.output)
 	for a := range r.account.chain() {
-		a.modelCalls++
+		a.modelCalls += r.calls()
 		a.inFlight.add(r.amount, +1)
 		if a.capped[cost] || a.capped[tokens] {
 			if a.running == nil {
@@ -144,7 +158,7 @@ func (r *reservation) release() {
 	}
 	r.admitted = false
 	for a := range r.account.chain() {
-		a.modelCalls--
+		a.modelCalls -= r.calls()
 		a.inFlight.add(r.amount, -1)
 		delete(a.running, r)
 	}

@@ -181,6 +181,10 @@ func (a *account) recall(calls []*journal.Call) {
 		a.usage = a.usage.Add(c.Line.Usage)
 		a.modelCalls += c.Line.Usage.ModelCalls
 		a.held.add(amount{money.Pico(c.Held.Cost), int64(c.Held.Tokens)}, +1)
+		if c.Hold != "" {
+			ticket, reserved := c.Ticket()
+			a.holdJob(c.Hold, &heldJob{ticket: ticket}, c.Line.Usage, amount{money.Pico(reserved.Cost), int64(reserved.Tokens)})
+		}
 		if c.Ran {
 			a.toolCalls++
 		}

@@ -49,16 +49,19 @@ func (r *reservation) settleShares(resp *model.Response) (overrun *BudgetError) 
 }
 
 func (r *reservation) checkBound(usage model.Usage) (first *BudgetError) {
-	billed := amountOf(usage)
 	for a := range r.account.chain() {
-		for measure, capped := range a.capped {
-			if capped && billed[measure] > r.amount[measure] {
-				a.overrun = a.exceeded(limitOf[measure], "a call was billed %s, beyond its bound of %s, so the limit can no longer be kept",
-					format(measure, billed[measure]), format(measure, r.amount[measure]))
-				if first == nil {
-					first = a.overrun
-				}
-			}
+		first = cmp.Or(first, a.checkBound(r.amount, usage))
+	}
+	return first
+}
+
+func (a *account) checkBound(reserved amount, usage model.Usage) (first *BudgetError) {
+	billed := amountOf(usage)
+	for measure, capped := range a.capped {
+		if capped && billed[measure] > reserved[measure] {
+			a.overrun = a.exceeded(limitOf[measure], "a call was billed %s, beyond its bound of %s, so the limit can no longer be kept",
+				format(measure, billed[measure]), format(measure, reserved[measure]))
+			first = cmp.Or(first, a.overrun)
 		}
 	}
 	return first

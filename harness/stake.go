@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
@@ -27,13 +28,16 @@ type share struct {
 	key, id string
 	// balance is the ID of the one that it is in. If another share of the attempt is
 	// there already, this one is its twin: it brings its limits, and no second stake.
-	balance string
-	twin    bool
-	amount  amount
+	balance  string
+	twin     bool
+	amount   amount
+	jobCalls int // as in its stake
 
 	mu      sync.Mutex
 	renewal *time.Timer // nil once it is settled
 }
+
+func (s *share) stake() stake { return stake{Amount: s.amount, JobCalls: s.jobCalls} }
 
 // stakeIn reserves r, which the local accounts have admitted, in a named budget too.
 // That may lower its output limit further.
@@ -41,8 +45,9 @@ type share struct {
 // It never waits with a stake in another, for which whoever it waits for might be
 // waiting. It takes those back, and places them again once this one has room.
 func (r *reservation) stakeIn(ctx context.Context, b NamedBudget) error {
+	asked := time.Now()
 	for todo, delay := []NamedBudget{b}, 5*time.Millisecond; len(todo) > 0; {
-		placed, err := r.tryStake(ctx, todo[0])
+		placed, err := r.tryStake(ctx, todo[0], asked)
 		if err != nil {
 			return err
 		}
@@ -64,33 +69,41 @@ func (r *reservation) stakeIn(ctx context.Context, b NamedBudget) error {
 }
 
 // tryStake returns false if r must wait for other calls, or for their look-ups.
-func (r *reservation) tryStake(ctx context.Context, b NamedBudget) (placed bool, err error) {
+func (r *reservation) tryStake(ctx context.Context, b NamedBudget, asked time.Time) (placed bool, err error) {
 	s := &share{NamedBudget: b, id: run.NewID()}
+	if r.job != nil {
+		s.id, s.jobCalls = r.job.Hold, r.job.Calls
+	}
 	var v verdict
+	var polls map[model.Ticket]poller
 	var due map[string]unpriced
 	var awaited bool
 	if s.key, err = b.key(); err == nil {
 		err = b.update(ctx, s.key, func(state *balance) bool {
-			s.balance, due, awaited = state.ID, nil, false
+			s.balance, due, polls, awaited = state.ID, nil, nil, false
 			v = s.judge(r, state)
 			if v.short != nil {
-				if due, awaited = state.claimLookUps(ctx); awaited {
-					return len(due) > 0
+				var polling bool
+				due, awaited = state.claimLookUps(ctx)
+				polls, polling = state.claimPolls(ctx, asked)
+				if awaited = awaited || polling; awaited {
+					return len(due)+len(polls) > 0
 				}
 			}
 			if v.refusal != nil || v.blockedBy != nil || s.twin {
 				return false
 			}
 			s.amount = r.bound.with(v.output)
-			state.place(s.id, s.amount)
+			state.place(s.id, s.stake())
 			return true
 		})
 	}
 	switch {
 	case err != nil:
 		return false, b.unavailable(ctx, err)
-	case len(due) > 0:
+	case len(due)+len(polls) > 0:
 		s.lookUp(ctx, due)
+		s.pollJobs(ctx, polls)
 		return false, nil
 	case awaited || v.blockedBy != nil:
 		return false, nil
@@ -113,10 +126,10 @@ func (s *share) judge(r *reservation, state *balance) verdict {
 	if s.twin = first >= 0; s.twin {
 		if own, alive := state.InFlight[r.shares[first].id]; alive {
 			others.inFlight.add(own.Amount, -1)
-			others.modelCalls--
+			others.modelCalls -= own.calls()
 		}
 	}
-	candidate := reservation{account: others, bound: r.bound}
+	candidate := reservation{account: others, bound: r.bound, job: r.job}
 	candidate.bound.output = r.output
 	return candidate.judge()
 }
@@ -157,7 +170,7 @@ func (s *share) keepAlive(r *reservation) {
 			if stuck || !state.remove(s.id) {
 				return false
 			}
-			state.place(s.id, s.amount)
+			state.place(s.id, s.stake())
 			return true
 		})
 	})
@@ -178,12 +191,17 @@ func (s *share) settle(usage model.Usage, generation string) *BudgetError {
 	var overrun *BudgetError
 	_ = s.update(context.Background(), s.key, func(state *balance) bool {
 		if alive := state.remove(s.id); staked && !alive {
-			state.Usage, _ = minus(state.Usage, lostCall)
+			state.Usage, _ = minus(state.Usage, jobs.Unpriced(s.stake().calls()))
+			delete(state.Jobs, s.id)
 			state.Held.add(s.amount, -1)
 		}
 		state.Usage = state.Usage.Add(usage)
 		held := stillHeld(s.amount, usage)
-		if state.Held.add(held, +1); usage.UnpricedCalls > 0 && generation != "" && len(state.Unpriced) < maxUnpriced {
+		switch state.Held.add(held, +1); {
+		case usage.UnpricedCalls == 0:
+		case s.jobCalls > 0:
+			state.Jobs[s.id] = storedJob{Ticket: model.Ticket(generation), Counted: usage, Reserved: s.amount}
+		case generation != "" && len(state.Unpriced) < maxUnpriced:
 			state.Unpriced[generation] = unpriced{Known: usage, Held: held}
 		}
 		overrun = (&reservation{account: state.account(s.Budget), amount: s.amount}).checkBound(usage)

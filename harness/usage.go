@@ -3,6 +3,7 @@ package harness
 import (
 	"slices"
 
+	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -34,20 +35,9 @@ func uncounted(scope *run.Scope, made, answered bool, reported model.Usage, err 
 
 // minus returns u less part, and whether u can be a sum that includes part.
 func minus(u, part model.Usage) (model.Usage, bool) {
-	cost, err := u.Cost.Sub(part.Cost)
-	d := model.Usage{
-		ModelCalls:       u.ModelCalls - part.ModelCalls,
-		PromptTokens:     u.PromptTokens - part.PromptTokens,
-		CompletionTokens: u.CompletionTokens - part.CompletionTokens,
-		TotalTokens:      u.TotalTokens - part.TotalTokens,
-		CachedTokens:     u.CachedTokens - part.CachedTokens,
-		CacheWriteTokens: u.CacheWriteTokens - part.CacheWriteTokens,
-		ReasoningTokens:  u.ReasoningTokens - part.ReasoningTokens,
-		UnpricedCalls:    u.UnpricedCalls - part.UnpricedCalls,
-		Cost:             cost,
-	}
+	d, err := jobs.Minus(u, part)
 	return d, err == nil && slices.Min([]int{
-		cost.Sign(), d.ModelCalls, d.PromptTokens, d.CompletionTokens, d.TotalTokens,
+		d.Cost.Sign(), d.ModelCalls, d.PromptTokens, d.CompletionTokens, d.TotalTokens,
 		d.CachedTokens, d.CacheWriteTokens, d.ReasoningTokens, d.UnpricedCalls,
 	}) >= 0
 }

@@ -26,7 +26,13 @@ func (p *policy) try(ctx context.Context, work func(context.Context) error) (err
 	}
 	scope, r := run.From(ctx), &p.retry
 	delays := backoff.ExponentialBackOff{InitialInterval: r.InitialDelay, MaxInterval: r.MaxDelay, Multiplier: 2, RandomizationFactor: 0.25}
+	var jobs *journal.Shelf
+	if r.MaxAttempts > 1 {
+		jobs = journal.Keep(ctx, r.RepeatWrites)
+		ctx = jobs
+	}
 	for n := 1; ; n++ {
+		jobs.Again()
 		slot := attemptSlot(ctx, n)
 		if slot.Last(journal.KindRetried) != nil {
 			slot.RecallAll(ctx)

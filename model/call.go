@@ -17,6 +17,8 @@ type Call struct {
 	// Chat is set in place of Bound if the operation is billed as this chat would be. The
 	// gate may tighten it, as in [BeginAttempt].
 	Chat *Request
+	// Job is set if the attempt starts one; see [BuyJob].
+	Job *Purchase
 }
 
 // Caps says what a budget limits.

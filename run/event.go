@@ -58,7 +58,7 @@ const (
 	ModelCalled EventKind = "model_called"
 
 	// CostSettled corrects the Usage of an earlier ModelCalled, whose cost a
-	// budget has looked up since.
+	// budget has looked up since, or whose job has ended.
 	CostSettled EventKind = "cost_settled"
 	// VerificationStarted and VerificationFinished have the verifier's Name.
 	VerificationStarted  EventKind = "verification_started"

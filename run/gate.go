@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/model"
 )
 
@@ -18,7 +19,7 @@ func (g gate) Admit(ctx context.Context, req *model.Request) (model.Attempt, err
 		return nil, sig
 	}
 	a := &attempt{scope: g.scope, asked: req.Model}
-	if g.scope.Watched() {
+	if g.scope.Watched() || jobs.Of(ctx, req) != nil {
 		a.began = time.Now()
 		a.call, _ = ctx.Value(ctxkey.Call{}).(*model.Call)
 	}
@@ -41,6 +42,11 @@ func (a *attempt) Settle(resp *model.Response, err error) error {
 		l.add(line)
 		l.tried, l.answered = true, l.answered || err == nil
 	})
+	if a.call != nil && a.call.Job != nil && resp.Usage.UnpricedCalls > 0 {
+		a.scope.env.run.mu.Lock()
+		a.scope.expect(a.call.Job.Hold, line, nil)
+		a.scope.env.run.mu.Unlock()
+	}
 	if a.scope.Watched() && resp.Usage.ModelCalls > 0 {
 		exchange := &Exchange{Operation: "chat", Requested: a.asked, Outcome: resp.Outcome, Began: a.began}
 		if a.call != nil {

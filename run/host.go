@@ -36,6 +36,7 @@ type Host struct {
 	hooks       []Hooks
 	observes    bool // some hook takes events
 	handingOver atomic.Bool
+	handedOver  chan struct{} // closed as that is set
 
 	mu       sync.Mutex
 	running  map[*Scope]context.CancelCauseFunc
@@ -46,7 +47,7 @@ type Host struct {
 // NewHost returns a host with these hooks.
 func NewHost(hooks ...Hooks) *Host {
 	observes := slices.ContainsFunc(hooks, func(h Hooks) bool { return h.Start != nil || h.Observe != nil })
-	return &Host{hooks: hooks, observes: observes, running: map[*Scope]context.CancelCauseFunc{}, idle: make(chan struct{})}
+	return &Host{hooks: hooks, observes: observes, running: map[*Scope]context.CancelCauseFunc{}, idle: make(chan struct{}), handedOver: make(chan struct{})}
 }
 
 // Drain refuses new runs and waits for those under way, which may go on
@@ -78,7 +79,11 @@ func (h *Host) Drain(ctx context.Context) error {
 
 // HandOver has each durable run finish the calls that it is making, begin no
 // more, and return as suspended, for another process to resume. Other runs go on.
-func (h *Host) HandOver() { h.handingOver.Store(true) }
+func (h *Host) HandOver() {
+	if !h.handingOver.Swap(true) {
+		close(h.handedOver)
+	}
+}
 
 func (h *Host) admit(s *Scope) error {
 	ctx := s.Context

@@ -6,6 +6,8 @@ import "cmp"
 // model call, which has a Line, or else a tool call.
 type Past struct {
 	Line Line
+	// Hold names the job that it bought, while the cost of that is to come.
+	Hold string
 
 	Tool string
 	// Ran, Resources, Writes and Once are as for [Scope.Act] and [Action.End].
@@ -31,6 +33,9 @@ func (s *Scope) Restore(p *Past, until *Scope) {
 		for i := range p.Evidence {
 			p.Evidence[i].resources, p.Evidence[i].seen = resources, r.changes.clock
 		}
+	}
+	if p.Hold != "" {
+		s.expect(p.Hold, p.Line, until)
 	}
 	for ; s != nil && s != until; s = s.parent {
 		if s.ledger == nil {

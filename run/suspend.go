@@ -105,6 +105,21 @@ func (s *Scope) HandedOver() error {
 	return nil
 }
 
+// UntilHandOver returns ctx, ended as soon as the host of s hands its runs over.
+func (s *Scope) UntilHandOver(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	if host := s.env.host; host != nil {
+		go func() {
+			select {
+			case <-host.handedOver:
+				cancel()
+			case <-ctx.Done():
+			}
+		}()
+	}
+	return ctx, cancel
+}
+
 func (s *Scope) hold() Signal {
 	if !s.env.run.holding.Load() {
 		return nil

@@ -20,6 +20,9 @@ type Journal struct{}
 // Call finds the *model.Call that is being admitted, if that is no chat.
 type Call struct{}
 
+// Shelf finds what keeps the jobs of the innermost work that may be retried.
+type Shelf struct{}
+
 // Idempotency finds the [Keyed] of the innermost tool call that has one.
 type Idempotency struct{}
 

@@ -25,6 +25,10 @@ const (
 	KindBilled  = "billed"
 	// KindCorrected is a [Charge] with what a look-up added to a billed attempt.
 	KindCorrected = "corrected"
+	// KindJob gives a slot a job that it did not buy, or whose ticket a person has found,
+	// and KindJobEnd says how a job ended. Each is a [Job].
+	KindJob    = "job"
+	KindJobEnd = "job_end"
 	// KindIntent comes before a tool that writes, and KindResult after any call.
 	// Each is an [Outcome].
 	KindIntent = "intent"
@@ -83,6 +87,11 @@ type Charge struct {
 	Reserved   Amount      `json:"reserved,omitzero"`
 	Usage      model.Usage `json:"usage,omitzero"`
 	Generation string      `json:"generation,omitempty"`
+
+	// The rest is for the start of a job, whose Generation is its ticket.
+	Hold    string `json:"hold,omitempty"`
+	Request string `json:"request,omitempty"`
+	Calls   int    `json:"calls,omitempty"`
 }
 
 // Amount is so much of what a budget reserves.

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/watch"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -39,6 +40,7 @@ type Journal struct {
 	mu        sync.Mutex
 	pending   []run.Entry
 	hasPauses bool
+	watches   []*watch.Watch
 }
 
 func newJournal(store run.Store, id string, cancel context.CancelCauseFunc) *Journal {
@@ -106,6 +108,11 @@ func Read(ctx context.Context, store run.Store, id string) (*Journal, error) {
 // Resume marks the run as running in scope, which gets all that it has spent and seen.
 func (j *Journal) Resume(scope *run.Scope) error {
 	j.Restore(scope)
+	for _, c := range j.calls {
+		if c.Hold != "" {
+			j.expect(c.job, c.Line.Usage)
+		}
+	}
 	j.Root.Note(KindSession, Rules{})
 	return j.flush(run.Batch{Progress: &run.Progress{Status: run.Running, Usage: scope.Bill().Total()}})
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/internal/money"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
@@ -21,6 +22,7 @@ type Call struct {
 	seq    int
 	charge Charge // as it was begun
 	billed bool
+	job    *purchase
 	// changed says that a tool has, or may have, written, and once that it must not again.
 	changed, once bool
 }
@@ -31,6 +33,7 @@ type loader struct {
 	// latest is the child of each slot that has the last entry.
 	latest        map[*Slot]*Slot
 	began, lastAt time.Time
+	jobs          map[string]*Call // by hold
 }
 
 func (j *Journal) load(ctx context.Context) error {
@@ -43,7 +46,7 @@ func (j *Journal) load(ctx context.Context) error {
 
 func (j *Journal) build(entries []run.Entry) error {
 	j.slots = map[string]*Slot{"": j.Root}
-	l := loader{Journal: j, latest: map[*Slot]*Slot{}}
+	l := loader{Journal: j, latest: map[*Slot]*Slot{}, jobs: map[string]*Call{}}
 	all := make([]Entry, len(entries))
 	for seq, stored := range entries {
 		s := j.Root
@@ -57,7 +60,7 @@ func (j *Journal) build(entries []run.Entry) error {
 	}
 	l.endSession()
 	for _, s := range j.slots {
-		if slices.ContainsFunc(s.calls, func(c *Call) bool { return c.changed }) {
+		if slices.ContainsFunc(s.calls, func(c *Call) bool { return c.changed }) || s.job != nil && !s.job.failed() {
 			s.markWrite()
 		}
 	}
@@ -96,6 +99,8 @@ func (l *loader) add(e *Entry) (err error) {
 		err = l.addCharge(e)
 	case KindCorrected:
 		err = addCorrection(e)
+	case KindJob, KindJobEnd:
+		err = l.addJob(e)
 	case KindIntent, KindResult:
 		err = l.addOutcome(e)
 	case KindYielded:
@@ -131,6 +136,9 @@ func (l *loader) addEnd(e *Entry) error {
 		return err
 	}
 	for _, s := range l.latest {
+		if s.job != nil && s.job.ticket != "" && s.job.failed() {
+			s.job = nil
+		}
 		if result := s.Last(KindResult); result != nil {
 			if outcome, _ := Decode[Outcome](result); outcome.Err != nil && !outcome.Once {
 				// An error from anything but the tool leaves an intent in doubt.
@@ -161,16 +169,24 @@ func (l *loader) addCharge(e *Entry) error {
 	c := s.calls[i]
 	c.seq, c.billed, c.charge.Generation = e.Seq, e.Kind == KindBilled, charge.Generation
 	if !c.billed {
-		charge.Usage = model.Usage{ModelCalls: 1, UnpricedCalls: 1}
+		charge.Usage = jobs.Unpriced(max(charge.Calls, 1))
 	}
-	c.Line, c.Held = run.Line{Agent: c.charge.Agent, Model: cmp.Or(charge.Model, c.charge.Model), Usage: charge.Usage}, Amount{}
-	if reserved := c.charge.Reserved; charge.Usage.UnpricedCalls > 0 {
-		c.Held.Cost = money.FromPico(max(money.Pico(reserved.Cost)-money.Pico(charge.Usage.Cost), 0))
-		if charge.Usage.TotalTokens == 0 {
+	c.Line = run.Line{Agent: c.charge.Agent, Model: cmp.Or(charge.Model, c.charge.Model)}
+	if c.setUsage(charge.Usage); c.charge.Hold != "" {
+		l.addPurchase(s, c)
+	}
+	return nil
+}
+
+// setUsage leaves the rest of the reservation held, unless the cost is known.
+func (c *Call) setUsage(usage model.Usage) {
+	c.Line.Usage, c.Held = usage, Amount{}
+	if reserved := c.charge.Reserved; usage.UnpricedCalls > 0 {
+		c.Held.Cost = money.FromPico(max(money.Pico(reserved.Cost)-money.Pico(usage.Cost), 0))
+		if usage.TotalTokens == 0 {
 			c.Held.Tokens = reserved.Tokens
 		}
 	}
-	return nil
 }
 
 func addCorrection(e *Entry) error {

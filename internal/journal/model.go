@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -139,6 +140,9 @@ func (s *Slot) intend(ctx context.Context, req *model.Request, admitted model.At
 		charge.Reserved = r.Reserved()
 	}
 	charge.Whole = whole
+	if job := jobs.Of(ctx, req); job != nil {
+		charge.Hold, charge.Request, charge.Calls = job.Hold, s.request, job.Calls
+	}
 	if err := s.Commit(KindAttempt, charge); err != nil {
 		return nil, admitted.Settle(&model.Response{}, err)
 	}
@@ -166,10 +170,12 @@ type attempt struct {
 
 // Settle leaves its entry to the commit of the result, or of the next attempt.
 func (a *attempt) Settle(resp *model.Response, err error) error {
+	billed := Charge{Number: a.charge.Number, Agent: a.charge.Agent, Model: cmp.Or(resp.Model, a.charge.Model), Usage: resp.Usage, Generation: resp.ID}
+	if a.charge.Hold != "" {
+		return a.settleJob(billed, resp, err)
+	}
 	if !a.quiet || resp.Usage.ModelCalls > 0 {
-		a.slot.Note(KindBilled, Charge{
-			Number: a.charge.Number, Agent: a.charge.Agent, Model: cmp.Or(resp.Model, a.charge.Model), Usage: resp.Usage, Generation: resp.ID,
-		})
+		a.slot.Note(KindBilled, billed)
 	}
 	return a.Attempt.Settle(resp, err)
 }

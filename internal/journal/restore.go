@@ -65,12 +65,24 @@ func (j *Journal) Restore(scope *run.Scope) {
 
 // Recall gives the scopes and budgets within the run, which the replay makes
 // anew, what was spent and seen in s itself.
-func (s *Slot) Recall(ctx context.Context) { s.recall(ctx, slices.Clone(s.calls)) }
+func (s *Slot) Recall(ctx context.Context) {
+	s.recallJob(ctx)
+	s.recall(ctx, slices.Clone(s.calls))
+}
+
+func (s *Slot) recallJob(ctx context.Context) {
+	if s.job != nil {
+		shelfOf(ctx).put(s.job)
+	}
+}
 
 // RecallAll is Recall for a slot whose work will not run again.
 func (s *Slot) RecallAll(ctx context.Context) {
 	var calls []*Call
-	s.walk(func(s *Slot) { calls = append(calls, s.calls...) })
+	s.walk(func(s *Slot) {
+		s.recallJob(ctx)
+		calls = append(calls, s.calls...)
+	})
 	s.recall(ctx, calls)
 }
 

@@ -26,6 +26,9 @@ type Slot struct {
 	children map[string]*Slot
 	writes   bool // at or below it
 	isModel  bool
+	// job is what the start in s has bought or was given, and request the digest of that.
+	job     *purchase
+	request string
 
 	// Guarded by the journal's lock.
 	taken map[string]int

@@ -1,0 +1,40 @@
+package run
+
+import (
+	"time"
+
+	"github.com/agentmesh/agentmesh/internal/jobs"
+)
+
+// eventPatience is how long the end of a job waits for its event to be taken. Whoever
+// polls may be the very loop that is to take it.
+const eventPatience = time.Second
+
+// expect corrects a line of the bill when its job ends, in s and the scopes around it up to
+// but not including until. The run's lock must be held.
+func (s *Scope) expect(hold string, counted Line, until *Scope) {
+	r := s.env.run
+	if r.shared == nil {
+		r.shared = map[any]any{}
+	}
+	w := jobs.Expect(hold, counted.Usage, func(end jobs.End) {
+		r.mu.Lock()
+		for at := s; at != nil && at != until; at = at.parent {
+			at.ledger.add(Line{counted.Agent, counted.Model, end.Difference})
+		}
+		r.mu.Unlock()
+		if until != nil || !s.Watched() {
+			return
+		}
+		told := make(chan struct{})
+		go func() {
+			defer close(told)
+			s.Emit(Event{Kind: CostSettled, Name: counted.Model, GenerationID: string(end.Ticket), Usage: end.Difference})
+		}()
+		select {
+		case <-told:
+		case <-time.After(eventPatience):
+		}
+	})
+	r.shared[w] = nil // the watch lasts as long as the run
+}
