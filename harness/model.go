@@ -19,7 +19,6 @@ package harness
 import (
 	"cmp"
 	"context"
-	"reflect"
 	"sync"
 
 	"github.com/agentmesh/agentmesh/catalog"
@@ -36,9 +35,8 @@ import (
 // attempts with [model.BeginAttempt]. If the run is being streamed, so is the
 // answer. If it is durable and has made the call before, the answer is from its journal.
 func Complete(ctx context.Context, chat model.Chat, req *model.Request) (resp model.Response, err error) {
-	if err := ctxerr.Of(ctx); err != nil {
-		journal.From(ctx).Interrupt()
-		return resp, cmp.Or(signalOf(ctx), err)
+	if err := stopped(ctx); err != nil {
+		return resp, err
 	}
 	// A response is large, and each level that returned one would add it to the stack
 	// of every run that waits for a model.
@@ -69,10 +67,7 @@ func complete(outer context.Context, chat model.Chat, req *model.Request, slot *
 	}
 	defer scope.End(nil)
 
-	ctx, req, whole, err := admitWhole(outer, scope, chat, req)
-	if err == nil && slot != nil {
-		whole, err = slot.IntendWhole(scope, req, whole, reportsAttempts(reflect.ValueOf(chat), 0))
-	}
+	ctx, req, whole, err := admitChat(outer, scope, chat, req, slot)
 	if err != nil {
 		return err
 	}
@@ -111,12 +106,21 @@ func (r *rules) unreserved() *reservation {
 	return nothing
 }
 
+// admitChat is admitWhole, with a record in slot if the run is durable.
+func admitChat(outer context.Context, scope *run.Scope, chat model.Chat, req *model.Request, slot *journal.Slot) (context.Context, *model.Request, model.Attempt, error) {
+	ctx, req, whole, err := admitWhole(outer, scope, chat, req)
+	if err == nil && slot != nil {
+		whole, err = slot.IntendWhole(scope, req, whole, reportsAttempts(chat))
+	}
+	return ctx, req, whole, err
+}
+
 // admitWhole admits a call as one attempt. Whether chat reports attempts of its
 // own may show only afterwards, since a wrapper can hide a client that does; the
 // first of them then takes this admission's place.
 func admitWhole(outer context.Context, scope *run.Scope, chat model.Chat, req *model.Request) (context.Context, *model.Request, model.Attempt, error) {
 	r := rulesOf(scope)
-	if r == nil || reportsAttempts(reflect.ValueOf(chat), 0) {
+	if r == nil || reportsAttempts(chat) {
 		// Nobody reads the bill of scope once this is settled, so it need have none.
 		gate, inRun := outer.Value(ctxkey.Gate{}).(model.Gate)
 		if !inRun || scope.Watched() {

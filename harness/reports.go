@@ -17,47 +17,65 @@ var chatType, reporterType = reflect.TypeFor[model.Chat](), reflect.TypeFor[repo
 // A cap must know before the call: the client bounds each attempt with its own
 // prices, and anything else must be bounded here or refused. A wrapper counts if
 // its fields hold Chats, all of which count. What a closure holds cannot be seen.
-func reportsAttempts(chat reflect.Value, depth int) bool {
-	const deepest = 16
-	for chat.Kind() == reflect.Interface {
-		chat = chat.Elem()
-	}
-	if !chat.IsValid() || depth > deepest {
-		return false
-	}
-	if chat.Type().Implements(reporterType) {
+func reportsAttempts(chat model.Chat) bool {
+	if _, ok := chat.(reporter); ok {
 		return true
 	}
-	if chat = reflect.Indirect(chat); chat.Kind() != reflect.Struct {
+	return leadsToReporters(reflect.ValueOf(chat), isChat, 0)
+}
+
+func isChat(t reflect.Type) bool { return t.Implements(chatType) }
+
+// isOperation goes by name, since a wrapper such as [model.FanOut] holds one of other types.
+func isOperation(t reflect.Type) bool {
+	_, ok := t.MethodByName("Do")
+	return ok
+}
+
+// leadsToReporters is reportsAttempts for a client of any contract.
+func leadsToReporters(client reflect.Value, isClient func(reflect.Type) bool, depth int) bool {
+	const deepest = 16
+	for client.Kind() == reflect.Interface {
+		client = client.Elem()
+	}
+	if !client.IsValid() || depth > deepest {
+		return false
+	}
+	if client.Type().Implements(reporterType) {
+		return true
+	}
+	if client = reflect.Indirect(client); client.Kind() != reflect.Struct {
 		return false
 	}
 	var inner []reflect.Value
-	for field, value := range chat.Fields() {
+	for field, value := range client.Fields() {
 		switch t := field.Type; {
-		case t.Implements(chatType):
+		case isClient(t):
 			inner = append(inner, value)
-		case t.Kind() == reflect.Slice && t.Elem().Implements(chatType):
+		case t.Kind() == reflect.Slice && isClient(t.Elem()):
 			for i := range value.Len() {
 				inner = append(inner, value.Index(i))
 			}
 		}
 	}
 	for _, value := range inner {
-		if !reportsAttempts(value, depth+1) {
+		if !leadsToReporters(value, isClient, depth+1) {
 			return false
 		}
 	}
 	return len(inner) > 0
 }
 
-// CatalogOf returns the catalog of chat's models: its own, or else the one in
-// ctx, or nil.
+// CatalogOf returns the catalog of chat's models: its own, that of the chat which
+// its Unwrap method returns, or else the one in ctx, or nil.
 func CatalogOf(ctx context.Context, chat model.Chat) catalog.Catalog {
 	switch c := chat.(type) {
 	case interface{ Catalog() *catalog.Cache }:
 		return c.Catalog()
 	case catalog.Catalog:
 		return c
+	case interface{ Unwrap() model.Chat }:
+		return CatalogOf(ctx, c.Unwrap())
 	}
 	return catalog.FromContext(ctx)
 }
