@@ -60,7 +60,7 @@ func TestWhatAnOperationReserves(t *testing.T) {
 		"a voice to imitate":           {call: speaking(func(r *model.SpeechRequest) { r.Sample = &toTranscribe.Audio }), listing: perToken, refusal: "Sample"},
 		"the dearest variant":          {call: drawing(func(r *model.ImageRequest) { r.Count, r.MaxCost = 3, declared }), offers: twoOffers, held: "0.18"},
 		"a reference":                  {call: drawing(func(r *model.ImageRequest) { r.References = []model.Media{tinyPNG} }), offers: twoOffers, held: "0.12"},
-		"a picture by the token":       {call: everyOperation["image"], listing: zero + limited, offers: by("token"), held: "0.06"},
+		"a picture by the token":       {call: everyOperation["image"], listing: perToken + limited, offers: by("token"), held: "0.061"},
 		"by the token, declared":       {call: drawing(func(r *model.ImageRequest) { r.MaxCost = declared }), listing: zero + limited, offers: by("token"), held: "0.07"},
 		"a picture by the megapixel":   {call: everyOperation["image"], offers: by("megapixel"), refusal: "by the megapixel"},
 		"a picture with no price":      {call: everyOperation["image"], offers: `{"endpoints":[{"provider_slug":"a"}]}`, refusal: "lists no price"},

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"io"
 	"iter"
+	"strings"
 )
 
 // events yields the data of each server-sent event in r, up to limit bytes a line.
@@ -16,16 +17,16 @@ func events(r io.Reader, limit int) iter.Seq2[string, error] {
 		lines := bufio.NewScanner(r)
 		lines.Buffer(nil, limit)
 		lines.Split(new(lineSplitter).split)
-		var data []byte
+		var data []string // nearly always one line, which is then copied only once
 		for first := true; lines.Scan(); first = false {
 			line := lines.Bytes()
 			if first {
 				line = bytes.TrimPrefix(line, []byte("\uFEFF"))
 			}
 			if value, ok := bytes.CutPrefix(line, []byte("data:")); ok {
-				data = append(append(data, bytes.TrimPrefix(value, []byte(" "))...), '\n')
+				data = append(data, string(bytes.TrimPrefix(value, []byte(" "))))
 			} else if len(line) == 0 && len(data) > 0 {
-				if !yield(string(data[:len(data)-1]), nil) {
+				if !yield(strings.Join(data, "\n"), nil) {
 					return
 				}
 				data = data[:0]

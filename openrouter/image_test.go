@@ -102,7 +102,8 @@ func TestOnlyAPictureThatMayBeFinishedCosts(t *testing.T) {
 
 func TestTheStandInBillsNoPictureThatWasLeft(t *testing.T) {
 	srv := operating(t, ort.Reply{Delay: time.Hour})
-	for piece := range model.Stream(t.Context(), srv.Client().ImageMaker(), toDraw) {
+	for piece, err := range model.Stream(t.Context(), srv.Client().ImageMaker(), toDraw) {
+		require.NoError(t, err)
 		require.NotNil(t, piece.Preview)
 		break
 	}

@@ -51,9 +51,19 @@ func (c *Client) imageLimits(req *model.ImageRequest) limits {
 				return most, errOptionsUnpriced
 			}
 			offers, err := c.admittedOffers(ctx, req)
+			byToken := false
 			for _, o := range offers {
-				cost, unknown := o.cost(req, func(billable, unit string) (int, error) { return units(ctx, billable, unit) })
+				cost, unknown := o.cost(req, func(billable, unit string) (int, error) {
+					byToken = byToken || unit == "token"
+					return units(ctx, billable, unit)
+				})
 				most, err = decimal.Max(most, cost), cmp.Or(err, unknown)
+			}
+			if byToken && err == nil {
+				// Such a model is billed for its prompt too, which its offers need not list.
+				m, unlisted := c.prices.Get(ctx, req.Model)
+				prompt, variable := dearest(m.Pricing.Worst().Prompt)
+				most, err = most.Add(costOf(prompt, count*m.ContextLength)), cmp.Or(unlisted, variable)
 			}
 			if len(req.ProviderOptions) > 0 {
 				most = decimal.Max(most, money.Decimal(req.MaxCost))

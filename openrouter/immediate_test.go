@@ -299,7 +299,7 @@ func FuzzOperationAnswers(f *testing.F) {
 			require.Equal(t, 1, usage.ModelCalls, name)
 			require.True(t, usage.Cost.IsSet() || usage.UnpricedCalls == 1, name)
 			if err != nil {
-				typed(t, err)
+				require.NotEmpty(t, typed(t, err).Kind, name)
 			}
 		}
 	})

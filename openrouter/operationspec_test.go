@@ -64,7 +64,8 @@ func recordedOperation(t *testing.T, name string) (client *openrouter.Client, se
 		require.NoError(t, err)
 	}
 	server = inTurn(respond(200, string(body), "Content-Type", x.Response.Headers["content-type"], "X-Generation-Id", x.Response.Headers["x-generation-id"]), respond(403, ""))
-	return once(t, offering(twoOffers[:strings.Index(twoOffers, "]},\n\t{")]+"]}]}", server)), server, string(x.Request.Body), x.Expect
+	const offer = `{"endpoints":[{"provider_slug":"google-vertex","supported_parameters":{"input_references":{"type":"range","min":0,"max":14}}}]}`
+	return once(t, offering(offer, server)), server, string(x.Request.Body), x.Expect
 }
 
 func (want operationReading) billedAs(t *testing.T, r model.Receipt) {

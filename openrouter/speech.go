@@ -1,13 +1,13 @@
 package openrouter
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -124,31 +124,41 @@ func readSpeech(r *reply, t *trip[model.Speech], format string) (none model.Medi
 	case got != format:
 		return none, misfit("the sound is %s, and not the %s that was asked for", mime, format)
 	}
-	var sound []byte
-	buffer := make([]byte, speechChunkBytes)
-	for shown := 0; ; {
-		n, err := r.Read(buffer)
-		r.progress()
-		sound = append(sound, buffer[:n]...)
-		end := len(sound)
-		if format == "pcm" && err != io.EOF {
-			end -= end % 2 // a chunk ends with a whole sample
-		}
-		if t.listener != nil && end > shown {
-			if err := t.show(model.Piece[model.Speech]{Chunk: bytes.Clone(sound[shown:end])}); err != nil {
-				return none, err
-			}
-			shown = end
-		}
-		switch {
-		case err == io.EOF && len(sound) == 0:
-			return none, noAnswer("sound")
-		case err == io.EOF:
-			return model.Media{MIME: mime, Data: sound}, nil
-		case err != nil:
-			return none, r.explain(err, model.ErrTruncated)
-		}
+	var from io.Reader = r
+	if t.listener != nil {
+		from = &broadcast{trip: t, reply: r, pcm: format == "pcm"}
 	}
+	switch sound, err := io.ReadAll(from); {
+	case errors.Is(err, errAbandoned):
+		return none, err
+	case err != nil:
+		return none, r.explain(err, model.ErrTruncated)
+	case len(sound) == 0:
+		return none, noAnswer("sound")
+	default:
+		return model.Media{MIME: mime, Data: sound}, nil
+	}
+}
+
+// broadcast shows the caller what is read of the sound.
+type broadcast struct {
+	*trip[model.Speech]
+	reply *reply
+	pcm   bool
+	half  []byte // of a sample, which waits for the other
+}
+
+func (b *broadcast) Read(p []byte) (int, error) {
+	n, err := b.reply.Read(p[:min(len(p), speechChunkBytes)])
+	b.reply.progress()
+	chunk := slices.Concat(b.half, p[:n])
+	if b.half = nil; b.pcm && len(chunk)%2 == 1 && !errors.Is(err, io.EOF) {
+		chunk, b.half = chunk[:len(chunk)-1], []byte{chunk[len(chunk)-1]}
+	}
+	if len(chunk) > 0 {
+		err = cmp.Or(b.show(model.Piece[model.Speech]{Chunk: chunk}), err)
+	}
+	return n, err
 }
 
 // speechLimits takes the prompt's price to be for a character or a token, of which no

@@ -54,7 +54,8 @@ func TestSpeechWhoseBillIsNotFoundHasAnUnknownCost(t *testing.T) {
 func TestSpeechThatIsLeftIsSettledByTheBudget(t *testing.T) {
 	srv := operating(t)
 	ctx := harness.WithBudget(t.Context(), harness.Budget{MaxCost: model.MustUSD("1")})
-	for range model.Stream(ctx, srv.Client().Speaker(), toSpeak) {
+	for _, err := range model.Stream(ctx, srv.Client().Speaker(), toSpeak) {
+		require.NoError(t, err)
 		break
 	}
 	require.Equal(t, 1, harness.Spent(ctx).Usage.UnpricedCalls)

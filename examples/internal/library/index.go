@@ -112,6 +112,9 @@ func (x *Index) addFile(folder fs.FS, name string) {
 	}
 }
 
+// Passages returns all the passages, in the order of their files.
+func (x *Index) Passages() []Hit { return slices.Clone(x.passages) }
+
 // Find returns the few passages that fit query best, the best first.
 func (x *Index) Find(ctx context.Context, query string) ([]Hit, error) {
 	var terms []string
