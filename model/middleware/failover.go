@@ -58,8 +58,9 @@ func failover[Req, Res, E any](l failoverLayer[Req, Res, E], s *stack[Req, Res, 
 		place, shown := s.place(ctx, "failover"), false
 		first, second := place.At("first"), place.At("backup")
 		if reached(second) {
-			first.RecallAll(ctx)
-			return backup(second.Within(ctx), withModel(req, l.Model), show)
+			before := recall(ctx, first)
+			res, err := backup(second.Within(ctx), withModel(req, l.Model), show)
+			return plus(res, before), err
 		}
 		failed, why := next(first.Within(ctx), req, noting(show, &shown))
 		if shown || !repeatable(ctx, why) || !l.When(why) {

@@ -168,3 +168,14 @@ func reached(slot *journal.Slot) bool {
 	}
 	return false
 }
+
+// recall charges ctx with the calls in slot, which a replay skips, and returns their usage.
+func recall(ctx context.Context, slot *journal.Slot) model.Usage {
+	scope, err := run.Begin(ctx, run.Group, "", run.Options{})
+	if err != nil { // a group is never refused
+		return model.Usage{}
+	}
+	defer scope.End(nil)
+	slot.RecallAll(scope)
+	return scope.Bill().Total()
+}

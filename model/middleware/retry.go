@@ -63,8 +63,7 @@ func retry[Req, Res, E any](l retryLayer, s *stack[Req, Res, E], next handler[Re
 		place, shown := s.place(ctx, "retry"), false
 		show = noting(show, &shown)
 		delays := backoff.ExponentialBackOff{InitialInterval: l.InitialDelay, MaxInterval: l.MaxDelay, Multiplier: 2, RandomizationFactor: 0.25}
-		var total model.Usage
-		for n := resume(ctx, place); ; n++ {
+		for n, total := resume(ctx, place); ; n++ {
 			res, err := next(place.At(strconv.Itoa(n)).Within(ctx), req, show)
 			again := n < l.MaxAttempts && !shown && repeatable(ctx, err) && (s.role != starting || neverStarted(res, err)) && l.When(err)
 			if n > 1 {
@@ -82,11 +81,10 @@ func retry[Req, Res, E any](l retryLayer, s *stack[Req, Res, E], next handler[Re
 }
 
 // resume returns the number of the last attempt that an earlier process began, or 1, and
-// charges the run's scopes with those before it.
-func resume(ctx context.Context, place *journal.Slot) int {
-	last := 1
-	if place == nil {
-		return last
+// the usage of those before it.
+func resume(ctx context.Context, place *journal.Slot) (last int, before model.Usage) {
+	if last = 1; place == nil {
+		return last, before
 	}
 	for attempt := range place.Recorded() {
 		n, _ := strconv.Atoi(path.Base(attempt.Key()))
@@ -94,10 +92,10 @@ func resume(ctx context.Context, place *journal.Slot) int {
 	}
 	for attempt := range place.Recorded() {
 		if attempt != place.At(strconv.Itoa(last)) {
-			attempt.RecallAll(ctx)
+			before = before.Add(recall(ctx, attempt))
 		}
 	}
-	return last
+	return last, before
 }
 
 // wait returns nil once it is time to try again after err, and otherwise the error that
