@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/agentmesh/agentmesh/internal/money"
-	"github.com/agentmesh/agentmesh/internal/watch"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -46,8 +45,6 @@ type books struct {
 	sync.Mutex
 	tickets int
 	paused  atomic.Int64 // streams that are in their callers' hands
-	// sharedJobs are the jobs that named budgets hold, by their holds.
-	sharedJobs map[string]*watch.Watch
 }
 
 // account is the state of one budget.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -19,8 +21,12 @@ import (
 	"github.com/agentmesh/agentmesh/tool"
 )
 
-// pollPause keeps a budget that is short from polling its jobs for every call.
-const pollPause = 5 * time.Second
+const (
+	// pollPause keeps a budget that is short from polling its jobs for every call.
+	pollPause = 5 * time.Second
+	// longestJob is how long a process listens for the end of a job on behalf of named budgets.
+	longestJob = 5 * 24 * time.Hour
+)
 
 func init() { journal.Doubt = doubtJob }
 
@@ -67,29 +73,30 @@ func (r *reservation) holdJob(ctx context.Context, resp *model.Response) {
 	for a := range r.account.chain() {
 		a.holdJob(r.job.Hold, &heldJob{ticket: model.Ticket(resp.ID), source: source}, resp.Usage, r.amount)
 	}
-	// The outermost account lives longest, and keeps the named budgets listening.
-	if shares := r.shares; len(shares) > 0 {
-		books, hold := r.account.books, r.job.Hold
-		books.sharedJobs[hold] = jobs.Expect(hold, resp.Usage, func(end jobs.End) {
-			for _, s := range shares {
-				s.endJob(context.Background(), s.key, hold, model.Job[struct{}]{Usage: end.Whole})
-			}
-			books.Lock()
-			defer books.Unlock()
-			if end.Whole.UnpricedCalls == 0 {
-				delete(books.sharedJobs, hold)
-			}
-		})
+	if len(r.shares) > 0 {
+		expectInShares(r.shares, r.job.Hold, resp.Usage)
 	}
+}
+
+// expectInShares lets a poll whose context lacks the named budgets reach them. They outlive
+// any context, so a timer keeps the watch.
+func expectInShares(shares []*share, hold string, counted model.Usage) {
+	var kept atomic.Pointer[time.Timer]
+	w := jobs.Expect(hold, counted, func(end jobs.End) {
+		for _, s := range shares {
+			s.endJob(context.Background(), s.key, hold, model.Job[struct{}]{Usage: end.Whole})
+		}
+		if timer := kept.Load(); timer != nil {
+			timer.Stop()
+		}
+	})
+	kept.Store(time.AfterFunc(longestJob, func() { runtime.KeepAlive(w) }))
 }
 
 // holdJob is for a job that a has counted and holds already. It needs the lock.
 func (a *account) holdJob(hold string, j *heldJob, counted model.Usage, reserved amount) {
 	if a.jobs == nil {
 		a.jobs = map[string]*heldJob{}
-	}
-	if a.books.sharedJobs == nil {
-		a.books.sharedJobs = map[string]*watch.Watch{}
 	}
 	held := stillHeld(reserved, counted)
 	a.jobs[hold], j.end = j, jobs.Expect(hold, counted, func(end jobs.End) {

@@ -191,6 +191,9 @@ func (s *share) settle(usage model.Usage, generation string) *BudgetError {
 	var overrun *BudgetError
 	_ = s.update(context.Background(), s.key, func(state *balance) bool {
 		if alive := state.remove(s.id); staked && !alive {
+			if _, held := state.Jobs[s.id]; s.jobCalls > 0 && !held {
+				return false // whoever took over from this process has seen the job end
+			}
 			state.Usage, _ = minus(state.Usage, jobs.Unpriced(s.stake().calls()))
 			delete(state.Jobs, s.id)
 			state.Held.add(s.amount, -1)

@@ -19,7 +19,7 @@ type Polling struct {
 	Patience time.Duration
 	// Limit is the longest wait. The default is 5 days.
 	Limit time.Duration
-	// Progress is told of each poll.
+	// Progress is told of each poll, on the goroutine that waits.
 	Progress func(Progress)
 }
 

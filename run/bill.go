@@ -53,6 +53,8 @@ type ledger struct {
 	wrote    string  // the first tool that did what must not be done twice
 
 	hold Signal
+	// retired is set once the first scope of a watched run has ended.
+	retired bool
 
 	toolCalls int
 	evidence  []Evidence

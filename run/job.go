@@ -18,12 +18,14 @@ func (s *Scope) expect(hold string, counted Line, until *Scope) {
 		r.shared = map[any]any{}
 	}
 	w := jobs.Expect(hold, counted.Usage, func(end jobs.End) {
+		quiet := until != nil || !s.Watched()
 		r.mu.Lock()
 		for at := s; at != nil && at != until; at = at.parent {
 			at.ledger.add(Line{counted.Agent, counted.Model, end.Difference})
+			quiet = quiet || at.ledger.retired
 		}
 		r.mu.Unlock()
-		if until != nil || !s.Watched() {
+		if quiet {
 			return
 		}
 		told := make(chan struct{})
@@ -37,4 +39,14 @@ func (s *Scope) expect(hold string, counted Line, until *Scope) {
 		}
 	})
 	r.shared[w] = nil // the watch lasts as long as the run
+}
+
+// retire keeps the jobs within s from having events after its last. If the run is resumed,
+// they have them there.
+func (s *Scope) retire() {
+	s.env.run.mu.Lock()
+	defer s.env.run.mu.Unlock()
+	if s.ledger != nil {
+		s.ledger.retired = true
+	}
 }

@@ -190,6 +190,9 @@ func (s *Scope) end(err error) {
 	if s.hosted {
 		defer s.env.host.release(s)
 	}
+	if s.hosted || s.parent == nil {
+		s.retire()
+	}
 	s.emitEdge(finished, err)
 }
 

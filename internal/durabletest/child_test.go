@@ -29,10 +29,13 @@ type job struct {
 	DSN, RunID string
 	At         address
 	// Do is "kill" or "freeze" to drive the run and do that at Boundary, "begin" to go up
-	// to the first pause, or "approve" to decide Pause and resume.
+	// to the first pause, "approve" to decide Pause and resume, or "film" to buy a video
+	// from Service and be killed at Boundary.
 	Do       string
 	Boundary int
 	Pause    string
+
+	Service, Key string
 }
 
 func (j job) command(t *testing.T) (*exec.Cmd, *bytes.Buffer) {
@@ -67,6 +70,8 @@ func (j job) do(ctx context.Context) error {
 	defer store.Close()
 	wire, lease := &tripwire{Store: store, at: j.Boundary, trip: die}, shortLease
 	switch j.Do {
+	case "film":
+		return j.film(ctx, wire)
 	case "freeze":
 		wire.trip = freeze
 	case "begin", "approve":

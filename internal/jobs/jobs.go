@@ -53,8 +53,8 @@ func EndOf(job model.Job[struct{}], counted model.Usage) End {
 	whole := job.Usage
 	whole.ModelCalls = counted.ModelCalls
 	if whole.UnpricedCalls > 0 {
-		// A service that says less than it did before takes nothing back.
-		if whole.UnpricedCalls = counted.UnpricedCalls; counted != Unpriced(counted.ModelCalls) {
+		// What part of a bill is known is taken once.
+		if whole.UnpricedCalls = counted.UnpricedCalls; counted.TotalTokens > 0 || counted.Cost.Sign() > 0 {
 			whole = counted
 		}
 	}

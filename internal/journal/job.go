@@ -78,11 +78,14 @@ func (s *Slot) adopt(ctx context.Context, operation string, p *purchase) (model.
 		return ticket, nil
 	}
 	if ticket == "" {
-		if Doubt == nil {
-			return "", new(*errStartUnknown)
+		if Doubt == nil || p.declined != nil {
+			return "", cmp.Or[error](p.declined, new(*errStartUnknown))
 		}
 		name, again, err := Doubt(ctx, s, p.hold, operation)
 		switch {
+		case errors.Is(err, model.ErrOutcomeUnknown):
+			p.declined = err
+			return "", err
 		case err != nil:
 			return "", err
 		case again:

@@ -24,6 +24,9 @@ type purchase struct {
 	ticket model.Ticket // empty while the outcome of its start is unknown
 	status model.JobStatus
 	end    *watch.Watch
+	// declined is set once a person has said not to send a lost start again. Only whoever
+	// has taken the purchase uses it.
+	declined error
 }
 
 func (p *purchase) state() (model.Ticket, model.JobStatus) {
