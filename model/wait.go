@@ -141,9 +141,6 @@ type awaited[Req, Res any] struct {
 	polling Polling
 }
 
-// ReportsAttempts says that a job passes the gate by itself.
-func (awaited[Req, Res]) ReportsAttempts() {}
-
 func (a awaited[Req, Res]) Do(ctx context.Context, req Req) (res Res, err error) {
 	job, err := a.remote.Start(ctx, req)
 	usage := job.Usage
