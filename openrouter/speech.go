@@ -105,6 +105,9 @@ func (c *Client) prepareSpeech(_ context.Context, req model.SpeechRequest) (*ord
 			return err
 		}
 		if t.result.Audio, err = readSpeech(r, t, req.Format); err == nil {
+			err = t.show(model.Piece[model.Speech]{Whole: true})
+		}
+		if err == nil {
 			c.lookUpBill(ctx, t.generation, &t.result.Receipt)
 		}
 		return err
@@ -126,7 +129,7 @@ func readSpeech(r *reply, t *trip[model.Speech], format string) (none model.Medi
 	}
 	var from io.Reader = r
 	if t.listener != nil {
-		from = &broadcast{trip: t, reply: r, pcm: format == "pcm"}
+		from = &broadcast{trip: t, reply: r, mime: mime, pcm: format == "pcm"}
 	}
 	switch sound, err := io.ReadAll(from); {
 	case errors.Is(err, errAbandoned):
@@ -144,6 +147,7 @@ func readSpeech(r *reply, t *trip[model.Speech], format string) (none model.Medi
 type broadcast struct {
 	*trip[model.Speech]
 	reply *reply
+	mime  string
 	pcm   bool
 	half  []byte // of a sample, which waits for the other
 }
@@ -156,7 +160,7 @@ func (b *broadcast) Read(p []byte) (int, error) {
 		chunk, b.half = chunk[:len(chunk)-1], []byte{chunk[len(chunk)-1]}
 	}
 	if len(chunk) > 0 {
-		err = cmp.Or(b.show(model.Piece[model.Speech]{Chunk: chunk}), err)
+		err = cmp.Or(b.show(model.Piece[model.Speech]{Chunk: chunk, MIME: b.mime}), err)
 	}
 	return n, err
 }

@@ -2,6 +2,7 @@ package openrouter_test
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"testing"
 	"testing/synctest"
@@ -25,7 +26,7 @@ func TestSpeechComesInWholeSamplesBeforeItsBill(t *testing.T) {
 		require.NoError(t, err)
 		if piece.Result == nil {
 			require.Len(t, server.requests, 1)
-			chunks = append(chunks, string(piece.Chunk))
+			chunks = append(chunks, fmt.Sprint(string(piece.Chunk), " ", piece.MIME, " ", piece.Whole))
 			clear(piece.Chunk) // it is the caller's
 			continue
 		}
@@ -33,7 +34,8 @@ func TestSpeechComesInWholeSamplesBeforeItsBill(t *testing.T) {
 		require.Equal(t, model.Usage{ModelCalls: 1, Cost: model.MustUSD("0.0003")}, piece.Result.Usage)
 		require.Equal(t, model.Outcome{ID: "gen-tts-1", Model: reader, Provider: "Alpha"}, piece.Result.Outcome)
 	}
-	require.Equal(t, []string{"aa", "bbcc", "dd", "ee"}, chunks)
+	const more = " audio/pcm;rate=24000 false"
+	require.Equal(t, []string{"aa" + more, "bbcc" + more, "dd" + more, "ee" + more, "  true"}, chunks)
 	require.Equal(t, "gen-tts-1", server.requests[1].URL.Query().Get("id"))
 }
 
