@@ -10,8 +10,9 @@ import (
 	"github.com/agentmesh/agentmesh/openrouter"
 )
 
-// OpenRouter provides a [model.Chat], a [catalog.Catalog] and the
-// *openrouter.Client behind both. A missing key fails fx.New.
+// OpenRouter provides a [model.Chat], a [catalog.Catalog], the other clients of package
+// model, from [model.Embedder] to [model.Downloader], and the *openrouter.Client behind
+// them all. A missing key fails fx.New.
 func OpenRouter(cfg openrouter.Config) fx.Option {
 	return fx.Options(
 		fx.Provide(func(lc fx.Lifecycle, p replacementParams) service {
@@ -29,6 +30,10 @@ func OpenRouter(cfg openrouter.Config) fx.Option {
 			func(s service) (model.Chat, error) { return s.chat, s.err },
 			func(s service) (catalog.Catalog, error) { return s.catalog, s.err },
 			service.client,
+			(*openrouter.Client).Embedder, (*openrouter.Client).Reranker, (*openrouter.Client).Completer,
+			(*openrouter.Client).ImageMaker, (*openrouter.Client).Speaker, (*openrouter.Client).Transcriber,
+			(*openrouter.Client).VideoMaker, (*openrouter.Client).ChatBatcher, (*openrouter.Client).EmbedBatcher,
+			func(c *openrouter.Client) model.Downloader { return c },
 		),
 		fx.Invoke(func(model.Chat) {}),
 	)
@@ -69,5 +74,5 @@ func (s service) client() (*openrouter.Client, error) {
 	if client, ok := s.chat.(*openrouter.Client); ok || s.err != nil {
 		return client, s.err
 	}
-	return nil, errors.New("the application injects *openrouter.Client, so give ReplaceModel the client of an openroutertest server")
+	return nil, errors.New("the application injects *openrouter.Client, or one of its clients beside the chat, so give ReplaceModel the client of an openroutertest server")
 }
