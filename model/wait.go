@@ -141,6 +141,9 @@ type awaited[Req, Res any] struct {
 	polling Polling
 }
 
+// ReportsAttempts keeps middleware from reserving for the whole, since a [Remote] passes the gate in [BuyJob].
+func (awaited[Req, Res]) ReportsAttempts() {}
+
 func (a awaited[Req, Res]) Do(ctx context.Context, req Req) (res Res, err error) {
 	job, err := a.remote.Start(ctx, req)
 	usage := job.Usage
