@@ -1,4 +1,4 @@
-LINT_VERSION := v2.15.0
+LINT_VERSION := v2.16.0
 LINT := $(CURDIR)/.bin/golangci-lint-$(LINT_VERSION)
 
 .PHONY: run test lint bench ci

@@ -22,7 +22,7 @@ func TestPersonaAndTask(t *testing.T) {
 		Role: "Writer", Goal: "Be clear.", Backstory: "You edit.", Instructions: "No lists.", Model: "a/b",
 		Options: model.Options{MaxTokens: 9, Temperature: new(1.0)}, Tools: []tool.Tool{returns("own", "", nil)},
 	})
-	image := model.Image{Media: model.Media{MIME: "image/png", Data: []byte{1}}}
+	image := model.Image{MIME: "image/png", Data: []byte{1}}
 	res, err := a.Run(t.Context(), agent.Task{
 		Description: "Describe it.", ExpectedOutput: "A line.", Attachments: []model.Part{image},
 		Messages: []model.Message{model.User("Hi."), say("Hello.")}, Tools: []tool.Tool{returns("extra", "x", nil)},

@@ -23,7 +23,7 @@ func Example_media() {
 	if err != nil {
 		panic(err)
 	}
-	sketch := model.Image{Media: model.Media{URL: "https://example.com/sketch.png"}}
+	sketch := model.Image{URL: "https://example.com/sketch.png"}
 	res, err := painter.Run(ctx, agent.Task{Description: "Paint this in oils.", Attachments: []model.Part{sketch}})
 	for _, part := range res.Media {
 		picture, _ := model.MediaOf(part)

@@ -28,7 +28,7 @@ func replies(messages ...model.Message) *script { return &script{replies: messag
 func (s *script) Complete(_ context.Context, req model.Request) (model.Response, error) {
 	reply := s.replies[min(len(s.requests), len(s.replies)-1)]
 	s.requests = append(s.requests, req)
-	return model.Response{Message: reply, Usage: model.Usage{Cost: model.MustUSD("0.01")}, Outcome: model.Outcome{FinishReason: s.finish}}, nil
+	return model.Response{Message: reply, Usage: model.Usage{Cost: model.MustUSD("0.01")}, FinishReason: s.finish}, nil
 }
 
 func say(text string) model.Message { return model.Assistant(text) }

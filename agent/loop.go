@@ -93,8 +93,8 @@ func (a *Agent) run(ctx context.Context, task *Task, shape *shape) (res Result, 
 		answer = draft{}
 	}
 
-	res = Result{Output: answer.text, Media: answer.media, Citations: answer.citations, Bill: scope.Bill(), RunID: scope.ID(), SessionID: j.req.SessionID}
-	res.Record = scope.Record()
+	res = Result{Output: answer.text, Media: answer.media, Citations: answer.citations, Bill: scope.Bill(), RunID: scope.ID(), SessionID: j.req.SessionID,
+		Record: scope.Record()}
 	res.Metrics.Duration = time.Since(began)
 	res.Messages, res.Usage = slices.Clip(j.history[j.first:]), res.Bill.Total()
 	if err == nil {

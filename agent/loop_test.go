@@ -81,7 +81,7 @@ func TestNoToolOfACutTurnRuns(t *testing.T) {
 
 func TestRefusalIsAnError(t *testing.T) {
 	chat := model.ChatFunc(func(context.Context, model.Request) (model.Response, error) {
-		return model.Response{Outcome: model.Outcome{Refusal: "No."}}, nil
+		return model.Response{Refusal: "No."}, nil
 	})
 	_, err := build(t, chat, agent.Config{}).Run(t.Context(), work)
 	require.ErrorContains(t, err, "declined to answer: No.")

@@ -56,7 +56,7 @@ func TestMediaOfAnAnswerThatIsCutShortStaysInTheMessages(t *testing.T) {
 
 func TestSpeechPassesTheGuardrails(t *testing.T) {
 	spoken := func(words string) model.Message {
-		return model.Assistant("", model.Audio{Media: model.Media{MIME: "audio/pcm", Data: []byte(words)}, Transcript: words})
+		return model.Assistant("", model.Audio{MIME: "audio/pcm", Data: []byte(words), Transcript: words})
 	}
 	var shown []model.Part
 	var res agent.Result

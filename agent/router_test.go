@@ -44,7 +44,7 @@ func TestCheapestPicksAnAbleModel(t *testing.T) {
 		{agent.Task{Description: "Work.", Tools: tools}, "example/small"},
 		{agent.Task{Description: "Work.", Tools: tools, Options: model.Options{MaxTokens: 5000}}, "openai/gpt-5-mini"},
 		{agent.Task{Description: strings.Repeat("long ", 10_000), Tools: tools}, "openai/gpt-5-mini"},
-		{agent.Task{Attachments: []model.Part{model.Image{Media: model.Media{MIME: "image/png", Data: []byte{1}}}}}, "openai/gpt-5-mini"},
+		{agent.Task{Attachments: []model.Part{model.Image{MIME: "image/png", Data: []byte{1}}}}, "openai/gpt-5-mini"},
 	} {
 		res, err := build(t, srv.Client(), cfg).Run(t.Context(), c.task)
 		require.NoError(t, err)

@@ -43,7 +43,7 @@ func (j *job) summarize(messages []model.Message, room int) (summary string, err
 		}
 		resp, err := harness.Complete(scope, j.chat, &model.Request{
 			Model: j.req.Model, Routing: j.req.Routing, SessionID: j.req.SessionID,
-			Options:  model.Options{Fallbacks: j.req.Fallbacks, User: j.req.User},
+			Fallbacks: j.req.Fallbacks, User: j.req.User,
 			Messages: []model.Message{model.User(j.prompts.Summarize(summary, rest[:n], words))},
 		})
 		switch text := strings.TrimSpace(resp.Message.Text()); {

@@ -24,7 +24,7 @@ func TestEffortsThatAModelHonours(t *testing.T) {
 	} {
 		var honoured []string
 		for _, effort := range []string{"none", "low", "high"} {
-			req := model.Request{Options: model.Options{Reasoning: model.ReasoningOptions{Effort: effort}}}
+			req := model.Request{Reasoning: model.ReasoningOptions{Effort: effort}}
 			if c.listing.Capabilities().Meet(req.Needs()) == nil {
 				honoured = append(honoured, effort)
 			}

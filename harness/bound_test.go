@@ -155,7 +155,7 @@ func (x *recorded) request(t *testing.T) model.Request {
 	}
 	require.NoError(t, json.Unmarshal(x.Request.Body, &body))
 	// The tightest limit that the recorded answer fits.
-	req := model.Request{Model: body.Model, Options: model.Options{Fallbacks: body.Models, MaxTokens: max(x.Expect.Completion, 1)}}
+	req := model.Request{Model: body.Model, Fallbacks: body.Models, MaxTokens: max(x.Expect.Completion, 1)}
 	if body.Preset != "" {
 		req.Extra = map[string]any{"preset": body.Preset}
 	}

@@ -33,7 +33,7 @@ func listing(id, prompt, completion string) catalog.Model {
 }
 
 func hi(limit int) model.Request {
-	return model.Request{Model: paid.ID, Messages: []model.Message{model.User("hi")}, Options: model.Options{MaxTokens: limit}}
+	return model.Request{Model: paid.ID, Messages: []model.Message{model.User("hi")}, MaxTokens: limit}
 }
 
 func capped(ctx context.Context, dollars string) context.Context {
@@ -75,7 +75,7 @@ func (f flight) bill(dollars string) error {
 }
 
 func (f flight) lose(id string) error {
-	return f.Settle(&model.Response{Usage: model.Usage{ModelCalls: 1, UnpricedCalls: 1}, Outcome: model.Outcome{ID: id}}, nil)
+	return f.Settle(&model.Response{Usage: model.Usage{ModelCalls: 1, UnpricedCalls: 1}, ID: id}, nil)
 }
 
 // waiter is a call that has been begun within a synctest bubble.

@@ -45,7 +45,7 @@ func ExampleWithNamedBudget() {
 
 	tenant := harness.NamedBudget{
 		Store: store, Name: "tenant/42", Period: harness.Forever,
-		Budget: harness.Budget{MaxCost: model.MustUSD("20")},
+		MaxCost: model.MustUSD("20"),
 	}
 	res, err := writer.Run(harness.WithNamedBudget(ctx, tenant), agent.Task{Description: "Write a chapter."})
 	fmt.Println(res.Output, err)

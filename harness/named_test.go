@@ -64,7 +64,7 @@ func (h *flakyHandle) Commit(ctx context.Context, b run.Batch) error {
 }
 
 func tenantOf(store run.Store, name, dollars string) harness.NamedBudget {
-	return harness.NamedBudget{Store: store, Name: name, Budget: harness.Budget{MaxCost: usd(dollars)}}
+	return harness.NamedBudget{Store: store, Name: name, MaxCost: usd(dollars)}
 }
 
 func under(ctx context.Context, budgets ...harness.NamedBudget) context.Context {
@@ -179,8 +179,8 @@ func TestBudgetNamedTwiceCountsOnce(t *testing.T) {
 }
 
 func TestRefusedCallsUseUpNoOtherBudget(t *testing.T) {
-	all := harness.NamedBudget{Store: newShelf(), Name: "all", Budget: harness.Budget{MaxToolCalls: 9, MaxModelCalls: 9}}
-	one := harness.NamedBudget{Store: all.Store, Name: "one", Budget: harness.Budget{MaxToolCalls: 1, MaxModelCalls: 1}}
+	all := harness.NamedBudget{Store: newShelf(), Name: "all", MaxToolCalls: 9, MaxModelCalls: 9}
+	one := harness.NamedBudget{Store: all.Store, Name: "one", MaxToolCalls: 1, MaxModelCalls: 1}
 	ctx := under(t.Context(), all, one)
 	look, ran := probe("look")
 	require.NoError(t, errors.Join(use(ctx, look, ""), mustBegin(ctx, t, 10).bill("0.001")))
@@ -273,7 +273,7 @@ func TestNamedBudgetInAStoreThatCannotBeCompared(t *testing.T) {
 		run.Store
 		_ []string
 	}
-	b := harness.NamedBudget{Store: labelled{Store: newShelf()}, Name: "t", Budget: harness.Budget{MaxToolCalls: 1}}
+	b := harness.NamedBudget{Store: labelled{Store: newShelf()}, Name: "t", MaxToolCalls: 1}
 	read, _ := probe("read")
 	_, err := harness.CallTool(under(t.Context(), b), read, tool.Call{Arguments: "{}"})
 	require.NoError(t, err)
@@ -282,7 +282,7 @@ func TestNamedBudgetInAStoreThatCannotBeCompared(t *testing.T) {
 
 // A refusal that shares a commit with other changes must leave no trace in it.
 func TestRefusedToolCallsAreNotCounted(t *testing.T) {
-	b := harness.NamedBudget{Store: handleOn(t, filepath.Join(t.TempDir(), "runs.db")), Name: "t", Budget: harness.Budget{MaxToolCalls: 20}}
+	b := harness.NamedBudget{Store: handleOn(t, filepath.Join(t.TempDir(), "runs.db")), Name: "t", MaxToolCalls: 20}
 	read, calls := probe("read")
 	var all sync.WaitGroup
 	for range 100 {

@@ -97,9 +97,9 @@ func TestServerTools(t *testing.T) {
 	}
 	for _, implied := range []model.Request{
 		{Model: "a/b:online"}, {Model: "@preset/mine"}, {Model: "perplexity/sonar"},
-		{Options: model.Options{Fallbacks: []string{"a/b:online"}}},
-		{Options: model.Options{Plugins: []model.Plugin{{ID: "web-fetch"}}}},
-		{Options: model.Options{Extra: map[string]any{"web_search_options": map[string]any{}}}},
+		{Fallbacks: []string{"a/b:online"}},
+		{Plugins: []model.Plugin{{ID: "web-fetch"}}},
+		{Extra: map[string]any{"web_search_options": map[string]any{}}},
 	} {
 		scope := inRun(harness.WithPolicy(t.Context(), anyTool), t)
 		_, err := begin(scope, implied)

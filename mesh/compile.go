@@ -57,7 +57,7 @@ type compiler[S any] struct {
 // Compile checks the graph and returns it as a pipeline. Its error lists every
 // fault. Changing the graph afterwards does not change the pipeline.
 func (g *Graph[S]) Compile(name string, options ...Option) (*Pipeline[S], error) {
-	p := &Pipeline[S]{name: name, settings: settings{maxSteps: defaultMaxSteps, concurrency: defaultConcurrency, undoTimeout: defaultUndoTimeout, leaseTTL: journal.DefaultTTL}}
+	p := &Pipeline[S]{name: name, maxSteps: defaultMaxSteps, concurrency: defaultConcurrency, undoTimeout: defaultUndoTimeout, leaseTTL: journal.DefaultTTL}
 	for _, option := range slices.Concat(g.options, options) {
 		option(&p.settings)
 	}

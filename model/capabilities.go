@@ -96,7 +96,7 @@ func (c Capabilities) Meet(needs Needs) error {
 }
 
 func newNeeds(modelID string, output Modality) Needs {
-	return Needs{Model: modelID, Capabilities: Capabilities{Inputs: map[Modality][]Source{}, Outputs: []Modality{output}, Parameters: map[string][]string{}}}
+	return Needs{Model: modelID, Inputs: map[Modality][]Source{}, Outputs: []Modality{output}, Parameters: map[string][]string{}}
 }
 
 // read adds the kinds and sources of parts.

@@ -15,10 +15,10 @@ import (
 var everyPart = []model.Message{
 	model.System("be <brief>"),
 	model.User("look",
-		model.Image{Media: model.Media{MIME: "image/png", Data: []byte{0, 255}}, Detail: "low"},
-		model.File{Media: model.Media{URL: "https://example.com/a.pdf"}, Name: "a.pdf"},
-		model.Audio{Media: model.Media{MIME: "audio/wav", Data: []byte("RIFF")}},
-		model.Video{Media: model.Media{URL: "https://example.com/a.mp4"}},
+		model.Image{MIME: "image/png", Data: []byte{0, 255}, Detail: "low"},
+		model.File{URL: "https://example.com/a.pdf", Name: "a.pdf"},
+		model.Audio{MIME: "audio/wav", Data: []byte("RIFF")},
+		model.Video{URL: "https://example.com/a.mp4"},
 		model.Text{Text: " here", Cache: model.Cache1h}),
 	{Role: model.RoleAssistant, Parts: []model.Part{
 		model.Reasoning{Text: "hm", Details: `[{"type":"reasoning.text", "text":"<hm>","signature":"s"}]`},
@@ -29,7 +29,7 @@ var everyPart = []model.Message{
 	}},
 	model.ToolMessage(model.ToolResult{
 		CallID: "1", Name: "f", Status: model.ToolFailed,
-		Media: []model.Part{model.Image{Media: model.Media{URL: "https://example.com/b.png"}}},
+		Media: []model.Part{model.Image{URL: "https://example.com/b.png"}},
 	}),
 }
 

@@ -38,20 +38,19 @@ func TestEveryOptionIsANeedOrKnownToBeNone(t *testing.T) {
 
 func TestNeedsOfAChat(t *testing.T) {
 	link, data := model.Media{URL: "https://example.com/x"}, model.Media{MIME: "a/b", Data: []byte("x")}
-	require.Equal(t, model.Needs{Model: "a/b", Capabilities: model.Capabilities{
+	require.Equal(t, model.Needs{Model: "a/b",
 		Inputs:  map[model.Modality][]model.Source{"text": nil, "file": nil, "image": {"url", "data"}, "video": {"opener"}},
 		Outputs: []model.Modality{"text", "audio"},
 		Parameters: map[string][]string{
 			"tools": nil, "tool_choice": nil, "structured_outputs": nil, "reasoning_effort": {"none"},
-		},
-	}}, model.Request{
+		}}, model.Request{
 		Model: "a/b",
 		Messages: []model.Message{
-			model.User("Look", model.Image{Media: link}, model.File{ID: "1"}, model.Video{Media: model.Media{Opener: model.FileOpener("x")}}),
+			model.User("Look", model.Image{Media: link}, model.File{ID: "1"}, model.Video{Opener: model.FileOpener("x")}),
 			model.Assistant("", model.Audio{Media: data, Transcript: "Yes"}),
 			model.ToolMessage(model.ToolResult{Media: []model.Part{model.Image{Media: data}, model.Image{Media: link}}}),
 		},
 		Tools: []model.ToolSpec{{Name: "t"}}, ToolChoice: model.ToolChoice{Name: "t"}, Format: &model.Format{Schema: json.RawMessage("{}")},
-		Options: model.Options{Audio: &model.AudioOutput{}, Reasoning: model.ReasoningOptions{Enabled: new(false)}},
+		Audio: &model.AudioOutput{}, Reasoning: model.ReasoningOptions{Enabled: new(false)},
 	}.Needs())
 }

@@ -62,7 +62,7 @@ func BuyJob(ctx context.Context, call Call, send func(context.Context) (name str
 	}
 	// Deferred, because a panic may come after the job was bought.
 	defer func() {
-		err = attempt.Settle(&Response{Usage: usage, Outcome: Outcome{ID: string(ticket), Model: call.Model}}, err)
+		err = attempt.Settle(&Response{Usage: usage, ID: string(ticket), Model: call.Model}, err)
 	}()
 	if err := ctxerr.Of(ctx); err != nil {
 		return "", usage, err

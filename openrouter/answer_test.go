@@ -21,13 +21,13 @@ func TestPlainAnswerWithEveryPart(t *testing.T) {
 	want := model.Response{
 		Message: model.Message{Role: model.RoleAssistant, Parts: []model.Part{
 			model.Reasoning{Text: "Hm"}, model.Text{Text: "Yes"},
-			model.Image{Media: media("image/png")}, model.Image{Media: model.Media{URL: "https://example.com/x"}},
+			model.Image{Media: media("image/png")}, model.Image{URL: "https://example.com/x"},
 			model.Citation{URL: "u", Title: "t", Excerpt: "c", Start: 1, End: 2},
 			model.ParsedFile{Hash: "h", Name: "a.pdf", Content: `[{"type":"text"}]`},
 			model.ToolCall{ID: "functions.add:0", Name: "add", Arguments: "{ }"},
 		}},
-		Usage:   priced,
-		Outcome: model.Outcome{ID: "gen-1", Model: "a/b-2026", Provider: "Alpha", FinishReason: model.FinishStop, NativeFinishReason: "STOP"},
+		Usage: priced,
+		ID:    "gen-1", Model: "a/b-2026", Provider: "Alpha", FinishReason: model.FinishStop, NativeFinishReason: "STOP",
 	}
 	resp, err := client.Complete(t.Context(), hi)
 	require.NoError(t, err)

@@ -31,13 +31,13 @@ type handles struct{ opened, closed int }
 func (h *handles) Close() error { h.closed++; return nil }
 
 func (h *handles) image(content func() io.Reader) model.Image {
-	return model.Image{Media: model.Media{MIME: "image/png", Opener: model.NewOpener(func(context.Context) (io.ReadCloser, error) {
+	return model.Image{MIME: "image/png", Opener: model.NewOpener(func(context.Context) (io.ReadCloser, error) {
 		h.opened++
 		return struct {
 			io.Reader
 			io.Closer
 		}{content(), h}, nil
-	}).WithLimit(1 << 20)}}
+	}).WithLimit(1 << 20)}
 }
 
 func lookAt(attachments ...model.Part) model.Request {
@@ -60,7 +60,7 @@ func TestAnOpenerIsReadForEachAttemptAndSentAsBytesAre(t *testing.T) {
 		var h handles
 		content := bytes.Repeat([]byte("0123456"), 100_001)
 		opened := h.image(func() io.Reader { return iotest.HalfReader(bytes.NewReader(content)) })
-		held, small := model.Image{Media: model.Media{MIME: "image/png", Data: content}}, model.Audio{Media: media("audio/wav")}
+		held, small := model.Image{MIME: "image/png", Data: content}, model.Audio{Media: media("audio/wav")}
 
 		got, _, err := twoTurns(t, opened, small, opened)
 		require.NoError(t, err)
@@ -97,7 +97,7 @@ func TestAnOpenerThatFailsIsClosedAndCostsNothing(t *testing.T) {
 
 func TestAURLThatExpiresBetweenTurnsIsNotSentAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		link := model.Image{Media: model.Media{URL: "https://example.com/x", Expires: time.Now().Add(time.Minute)}}
+		link := model.Image{URL: "https://example.com/x", Expires: time.Now().Add(time.Minute)}
 		server, res, err := twoTurns(t, link)
 		require.ErrorIs(t, err, model.ErrInvalidRequest)
 		require.ErrorContains(t, err, "message 0: a part of type model.Image: the media expired")

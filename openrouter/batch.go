@@ -115,8 +115,8 @@ func batchReader[Res any](c *Client, decode func(note string, answer []byte) (Re
 		}
 		if job.Status == model.JobCompleted {
 			job.Done, job.Result = count, &model.Batch[Res]{
-				Items:   itemsOf(c, s.Results, count, decode),
-				Receipt: model.Receipt{Usage: job.Usage, Outcome: model.Outcome{ID: name.id, Model: strings.Clone(s.Model)}},
+				Items: itemsOf(c, s.Results, count, decode),
+				Usage: job.Usage, ID: name.id, Model: strings.Clone(s.Model),
 			}
 		}
 		return job, nil

@@ -47,7 +47,7 @@ func BenchmarkHistoryOf100Turns(b *testing.B) {
 }
 
 func BenchmarkAttachmentOf20MB(b *testing.B) {
-	file := model.File{Media: model.Media{MIME: "application/pdf", Data: make([]byte, 20<<20)}}
+	file := model.File{MIME: "application/pdf", Data: make([]byte, 20<<20)}
 	b.SetBytes(int64(len(file.Data)))
 	benchComplete(b, model.Request{Messages: []model.Message{model.User("Read", file)}})
 }

@@ -122,11 +122,11 @@ func greedy(t *testing.T) *ort.Server {
 	srv.HandleOperations(func(op ort.Operation) ort.Result {
 		switch op.Kind {
 		case "image":
-			return ort.Result{Reply: ort.Reply{PromptTokens: 4096, CompletionTokens: 4096, Cost: model.MustUSD("0.04")}}
+			return ort.Result{PromptTokens: 4096, CompletionTokens: 4096, Cost: model.MustUSD("0.04")}
 		case "speech":
-			return ort.Result{Reply: ort.Reply{PromptTokens: 128 + len(op.Text)}}
+			return ort.Result{PromptTokens: 128 + len(op.Text)}
 		case "transcription":
-			return ort.Result{Reply: ort.Reply{PromptTokens: 50, CompletionTokens: 50, Cost: toTranscribe.MaxCost}}
+			return ort.Result{PromptTokens: 50, CompletionTokens: 50, Cost: toTranscribe.MaxCost}
 		}
 		return ort.Result{Reply: atCeiling(op.Field("provider"), len(strings.Join(op.Inputs, ""))+len(op.Inputs)*(128+len(op.Text)), 0)}
 	})

@@ -30,8 +30,8 @@ func Example() {
 	defer client.Close()
 
 	resp, err := client.Complete(ctx, model.Request{
-		Messages: []model.Message{model.User("What is the capital of France?")},
-		Options:  model.Options{Temperature: new(0.0), MaxTokens: 200},
+		Messages:    []model.Message{model.User("What is the capital of France?")},
+		Temperature: new(0.0), MaxTokens: 200,
 	})
 	fmt.Println(resp.Message.Text(), resp.Usage, err)
 	// Output: Paris. $0.000009 for 1 call and 15 tokens <nil>

@@ -108,10 +108,10 @@ func TestAttachmentsArriveWholeOnTheClientsOwnConnections(t *testing.T) {
 	}))
 	defer server.Close()
 
-	image := model.Image{Media: model.Media{MIME: "image/png", Data: large}}
+	image := model.Image{MIME: "image/png", Data: large}
 	_, err := newClient(t, openrouter.Config{BaseURL: server.URL, Preflight: openrouter.PreflightNone}).Complete(t.Context(), model.Request{Model: "a/b", Messages: []model.Message{
-		model.User("Look.", image, model.Audio{Media: model.Media{MIME: "audio/wav", Data: small}}),
-		model.Assistant("", image, model.File{Media: model.Media{MIME: `a/"b`, Data: small}}),
+		model.User("Look.", image, model.Audio{MIME: "audio/wav", Data: small}),
+		model.Assistant("", image, model.File{MIME: `a/"b`, Data: small}),
 	}})
 	require.NoError(t, err)
 }

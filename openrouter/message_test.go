@@ -86,7 +86,7 @@ func TestFaultyMessagesAreRefusedUnsent(t *testing.T) {
 		"<nil>":                               model.User("x", nil),
 		"exactly one of Data, URL and Opener": model.User("x", model.Video{}),
 		"needs its MIME type":                 model.User("x", model.File{Media: media("")}),
-		"only as Data or from an Opener":      model.User("x", model.Audio{Media: model.Media{URL: "https://example.com/x"}}),
+		"only as Data or from an Opener":      model.User("x", model.Audio{URL: "https://example.com/x"}),
 		"model.Image":                         model.Assistant("x", model.Image{}),
 		"model.File":                          model.ToolMessage(model.ToolResult{Media: []model.Part{model.File{}}}),
 		"both an ID and content":              model.User("x", model.File{ID: "file-1", Media: media("text/plain")}),

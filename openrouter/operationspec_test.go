@@ -218,7 +218,7 @@ func TestOperationsAndTheirStandInKeepToTheSpec(t *testing.T) {
 		embedding(func(r *model.EmbedRequest) {
 			*r = model.EmbedRequest{Model: anyEmbedder, Dimensions: 8, InputType: "search_query", User: "u", Routing: private, MaxCost: enough, Inputs: []model.Parts{{
 				model.Text{Text: "a"}, model.Image{Media: link}, model.Image{Media: tinyPNG}, model.Audio{Media: sound},
-				model.Video{Media: model.Media{MIME: "video/mp4", Data: []byte("v")}}, model.File{Media: model.Media{MIME: "application/pdf", Data: []byte("f")}},
+				model.Video{MIME: "video/mp4", Data: []byte("v")}, model.File{MIME: "application/pdf", Data: []byte("f")},
 			}}}
 		}),
 		ranking(func(r *model.RerankRequest) {

@@ -19,11 +19,10 @@ func TestSoundAndPicturesPlainAndStreamed(t *testing.T) {
 	srv.Handle(func(openroutertest.Request) openroutertest.Reply {
 		return openroutertest.Reply{Audio: sound, Transcript: "Here is your lighthouse.", Images: []model.Media{picture}}
 	})
-	req := model.Request{Model: "example/omni", Messages: hi.Messages, Options: model.Options{
-		Audio: &model.AudioOutput{Voice: "alloy"}, Image: &model.ImageOutput{},
-	}}
+	req := model.Request{Model: "example/omni", Messages: hi.Messages,
+		Audio: &model.AudioOutput{Voice: "alloy"}, Image: &model.ImageOutput{}}
 	want := model.Assistant("",
-		model.Audio{Media: model.Media{MIME: "audio/pcm", Data: sound}, Transcript: "Here is your lighthouse."}, model.Image{Media: picture})
+		model.Audio{MIME: "audio/pcm", Data: sound, Transcript: "Here is your lighthouse."}, model.Image{Media: picture})
 
 	resp, err := srv.Client().Complete(t.Context(), req)
 	require.NoError(t, err)
@@ -54,7 +53,7 @@ func TestSoundAndPicturesPlainAndStreamed(t *testing.T) {
 
 func TestShapesOfMediaInAnAnswer(t *testing.T) {
 	png, mp3 := []byte("\x89PNG\r\n\x1a\n"), []byte{0xFF, 0xFB, 0x90}
-	picture, encode := model.Image{Media: model.Media{MIME: "image/png", Data: png}}, base64.StdEncoding.EncodeToString
+	picture, encode := model.Image{MIME: "image/png", Data: png}, base64.StdEncoding.EncodeToString
 	for fields, want := range map[string]model.Part{
 		`"images":[{"image_url":{"url":"` + encode(png) + `"}}]`:                                           picture,
 		`"content":[{"type":"image_url","image_url":{"url":"data:image/png;base64,` + encode(png) + `"}}]`: picture,

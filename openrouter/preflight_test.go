@@ -20,7 +20,7 @@ func TestMediaThatAModelCannotTakeIsRefusedUnsent(t *testing.T) {
 	srv, picture := openroutertest.Start(t), model.Image{Media: media("image/png")}
 	for want, req := range map[string]model.Request{
 		`"openai/gpt-5-mini" cannot read video`: lookAt(model.Video{Media: media("video/mp4")}),
-		"cannot take audio as url":              {Model: "example/omni", Messages: lookAt(model.Audio{Media: model.Media{URL: "https://example.com/x"}}).Messages},
+		"cannot take audio as url":              {Model: "example/omni", Messages: lookAt(model.Audio{URL: "https://example.com/x"}).Messages},
 		"cannot make image, nor make audio":     {Messages: hi.Messages, Options: model.Options{Image: &model.ImageOutput{}, Audio: &model.AudioOutput{}}},
 		`"example/small:floor" cannot read image`: {
 			Messages: []model.Message{model.ToolMessage(model.ToolResult{Media: []model.Part{picture}})},
@@ -47,7 +47,7 @@ func TestPreflightAllChecksSettingsAndNeedsTheCatalog(t *testing.T) {
 	cfg.Preflight = openrouter.PreflightAll
 	client := newClient(t, cfg)
 	_, err := client.Complete(t.Context(), model.Request{
-		Model: "example/no-tools", Messages: hi.Messages, Tools: []model.ToolSpec{{Name: "t"}}, Options: model.Options{TopK: new(1), Seed: new(1)},
+		Model: "example/no-tools", Messages: hi.Messages, Tools: []model.ToolSpec{{Name: "t"}}, TopK: new(1), Seed: new(1),
 	})
 	require.EqualError(t, err, `not supported: the model "example/no-tools" cannot honour tools, nor honour top_k`)
 	_, err = client.Complete(t.Context(), model.Request{Model: "not/listed", Messages: hi.Messages})
@@ -94,7 +94,7 @@ func TestCapabilitiesInTheRealCatalog(t *testing.T) {
 	require.Equal(t, map[model.Modality][]model.Source{"text": nil, "audio": {"data", "opener"}, "file": {"data", "url", "opener"}}, can.Inputs)
 	require.Equal(t, []model.Modality{"text", "audio"}, can.Outputs)
 
-	warm := model.Request{Model: "openai/gpt-5-mini", Messages: hi.Messages, Options: model.Options{Temperature: new(1.0), MaxTokens: 9}}
+	warm := model.Request{Model: "openai/gpt-5-mini", Messages: hi.Messages, Temperature: new(1.0), MaxTokens: 9}
 	require.EqualError(t, model.Preflight(t.Context(), client, warm), `not supported: the model "openai/gpt-5-mini" cannot honour temperature`)
 	warm.Model = "@preset/mine"
 	require.NoError(t, model.Preflight(t.Context(), client, warm))

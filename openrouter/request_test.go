@@ -28,25 +28,23 @@ func fullRequest() model.Request {
 			WithQuantizations("fp8").PreferLowCost().SortAcrossModels(true).
 			WithMaxPrice(routing.Price{Prompt: usd("1"), Completion: usd("2.5"), Request: usd("0"), Image: usd("0.1"), Audio: usd("3")}).
 			PreferThroughputAbove(routing.Percentiles{P50: 80, P75: 60}).PreferLatencyBelow(routing.Percentiles{P90: 2, P99: 4.5}),
-		Options: model.Options{
-			Fallbacks: []string{"c/d:floor"}, MaxTokens: 100,
-			Temperature: new(0.0), TopP: new(0.9), TopK: new(0), MinP: new(0.0), TopA: new(0.1),
-			FrequencyPenalty: new(0.0), PresencePenalty: new(-1.0), RepetitionPenalty: new(1.1),
-			Seed: new(0), Stop: []string{"END"}, LogitBias: map[int]float64{42: -100},
-			Reasoning:         model.ReasoningOptions{Effort: "xhigh", Summary: "concise"},
-			ParallelToolCalls: new(false), Cache: model.Cache5m, User: "u1",
-			ServerTools: []model.ServerTool{
-				{Type: "openrouter:web_search", Parameters: map[string]any{"max_results": 3}},
-				{Type: "openrouter:datetime"},
-			},
-			Plugins: []model.Plugin{
-				{ID: "file-parser", Settings: map[string]any{"pdf": map[string]any{"engine": "native"}}},
-				{ID: "response-healing"},
-			},
-			Extra:   map[string]any{"service_tier": "flex"},
-			Image:   &model.ImageOutput{AspectRatio: "16:9", Resolution: "2K", Quality: "high", Extra: map[string]any{"strength": 0.5}},
-			Outputs: []model.Modality{"image", "text"},
+		Fallbacks: []string{"c/d:floor"}, MaxTokens: 100,
+		Temperature: new(0.0), TopP: new(0.9), TopK: new(0), MinP: new(0.0), TopA: new(0.1),
+		FrequencyPenalty: new(0.0), PresencePenalty: new(-1.0), RepetitionPenalty: new(1.1),
+		Seed: new(0), Stop: []string{"END"}, LogitBias: map[int]float64{42: -100},
+		Reasoning:         model.ReasoningOptions{Effort: "xhigh", Summary: "concise"},
+		ParallelToolCalls: new(false), Cache: model.Cache5m, User: "u1",
+		ServerTools: []model.ServerTool{
+			{Type: "openrouter:web_search", Parameters: map[string]any{"max_results": 3}},
+			{Type: "openrouter:datetime"},
 		},
+		Plugins: []model.Plugin{
+			{ID: "file-parser", Settings: map[string]any{"pdf": map[string]any{"engine": "native"}}},
+			{ID: "response-healing"},
+		},
+		Extra:   map[string]any{"service_tier": "flex"},
+		Image:   &model.ImageOutput{AspectRatio: "16:9", Resolution: "2K", Quality: "high", Extra: map[string]any{"strength": 0.5}},
+		Outputs: []model.Modality{"image", "text"},
 	}
 }
 

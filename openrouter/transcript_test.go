@@ -15,7 +15,7 @@ import (
 func TestAKeptTranscriptNeverSendsStaleBytes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		picture := []byte{0}
-		image := model.Image{Media: model.Media{MIME: "image/png", Data: picture}}
+		image := model.Image{MIME: "image/png", Data: picture}
 		parts := rapid.SampledFrom([]model.Part{
 			model.Text{Text: "a"}, model.Text{Text: "a", Cache: model.Cache5m}, model.Text{Text: "b"}, image, nil,
 			model.File{Media: image.Media}, model.File{Media: image.Media, Name: "n"}, model.Text{Text: strings.Repeat("long", pieceBytes/8)},

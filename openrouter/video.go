@@ -148,7 +148,7 @@ func (c *Client) lookAtVideo(ctx context.Context, name jobName) (job model.Job[m
 		return job, err
 	}
 	job = jobOf[model.Clips](c, &s.jobState, 1, s.Status == "failed")
-	receipt := model.Receipt{Usage: job.Usage, Outcome: model.Outcome{ID: s.Generation, Model: name.facts.Get("model")}}
+	receipt := model.Receipt{Usage: job.Usage, ID: s.Generation, Model: name.facts.Get("model")}
 	if job.Status.Ended() && job.Usage.UnpricedCalls > 0 && s.Generation != "" {
 		c.lookUpBill(ctx, s.Generation, &receipt)
 		job.Usage = receipt.Usage

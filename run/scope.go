@@ -154,7 +154,7 @@ func open(ctx context.Context, id string) *Scope {
 		Scope
 		env
 		state
-	}{Scope: Scope{Context: ctx}, state: state{id: id}}
+	}{Context: ctx, id: id}
 	root.Scope.env, root.run, root.env.signal = &root.env, &root.state, &root.state.signal
 	return &root.Scope
 }

@@ -55,16 +55,16 @@ func (b *builder) checkOptions(o *model.Options) {
 			b.Failf(b.Where(&o.ServerTools[i]), `a server tool lacks the key "type"`)
 			continue
 		}
-		b.checkReach(&o.ServerTools[i].Type, model.Request{Options: model.Options{ServerTools: o.ServerTools[i : i+1]}})
+		b.checkReach(&o.ServerTools[i].Type, model.Request{ServerTools: o.ServerTools[i : i+1]})
 	}
 	for i := range o.Plugins {
 		if !b.Has(&o.Plugins[i].ID) {
 			b.Failf(b.Where(&o.Plugins[i]), `a plugin lacks the key "id"`)
 		}
-		b.checkReach(&o.Plugins[i], model.Request{Options: model.Options{Plugins: o.Plugins[i : i+1]}})
+		b.checkReach(&o.Plugins[i], model.Request{Plugins: o.Plugins[i : i+1]})
 	}
 	if o.Extra != nil {
-		b.checkReach(&o.Extra, model.Request{Options: model.Options{Extra: o.Extra}})
+		b.checkReach(&o.Extra, model.Request{Extra: o.Extra})
 	}
 }
 

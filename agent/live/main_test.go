@@ -125,7 +125,7 @@ func open(t *testing.T, c live.Cascade, settings live.Settings) *call {
 }
 
 func sound(text string) model.Audio {
-	return model.Audio{Media: model.Media{MIME: "audio/ogg", Data: []byte(text)}}
+	return model.Audio{MIME: "audio/ogg", Data: []byte(text)}
 }
 
 func (c *call) say(parts ...model.Part) {

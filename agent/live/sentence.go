@@ -5,7 +5,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/clipperhouse/uax29/v2/sentences"
+	"github.com/clipperhouse/uax29/v3/sentences"
 )
 
 // longest is the length in bytes at which a sentence is cut, so that speech need not wait for its end.

@@ -95,7 +95,7 @@ func TestToolsOfTheAgentAndOfTheCaller(t *testing.T) {
 			model.Assistant("Wait", model.ToolCall{ID: "a", Name: "clock"}, model.ToolCall{ID: "b", Name: "delegate_to_aide", Arguments: `{"task":"x"}`}),
 			model.Assistant("Not for the user."),
 			model.Assistant("", model.ToolCall{ID: "a", Name: "lamp"}),
-			model.Assistant("Done.", model.Image{Media: model.Media{URL: "https://example.com/a.png"}}),
+			model.Assistant("Done.", model.Image{URL: "https://example.com/a.png"}),
 			model.Assistant("", model.ToolCall{ID: "a", Name: "lamp"}),
 			model.Assistant("", model.ToolCall{ID: "a", Name: "leave"}),
 		}}
@@ -160,7 +160,7 @@ func TestBareSamplesGoAsAWAVFileUnderTheAgentsPrivacy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newStudio("Yes.")
 		c := open(t, s.cascade(t, agent.Config{Routing: routing.New().DenyDataCollection().PreferLowCost()}), live.Settings{Language: "de"})
-		c.say(model.Audio{Media: model.Media{MIME: "audio/pcm; rate=16000", Data: []byte{1, 2, 3, 4}}})
+		c.say(model.Audio{MIME: "audio/pcm; rate=16000", Data: []byte{1, 2, 3, 4}})
 		c.turn()
 		const wav = "RIFF\x28\x00\x00\x00WAVEfmt \x10\x00\x00\x00\x01\x00\x01\x00\x80\x3e\x00\x00\x00\x7d\x00\x00\x02\x00\x10\x00data\x04\x00\x00\x00\x01\x02\x03\x04"
 		require.Equal(t, model.TranscriptionRequest{
@@ -182,7 +182,7 @@ func TestWhatASessionRefuses(t *testing.T) {
 	c := open(t, whole, live.Settings{})
 	require.ErrorContains(t, c.EndTurn(ctx), "the turn is empty")
 	require.ErrorContains(t, c.Send(ctx, model.ToolCall{}), "takes text and media")
-	require.ErrorContains(t, c.Send(ctx, model.Audio{Media: model.Media{MIME: "audio/pcm", Data: []byte{1}}}), "rate=16000")
+	require.ErrorContains(t, c.Send(ctx, model.Audio{MIME: "audio/pcm", Data: []byte{1}}), "rate=16000")
 	require.ErrorContains(t, c.Send(ctx, sound(strings.Repeat("x", 25<<20+1))), "may have 25 MiB")
 	for err = nil; err == nil; err = c.EndTurn(ctx) {
 		require.NoError(t, c.Send(ctx, model.Text{Text: "x"}))

@@ -67,7 +67,7 @@ func (t *turn) voice(ctx context.Context, sentence string, sound *queue[model.Au
 		}
 		if len(piece.Chunk) > 0 {
 			streamed = true
-			sound.add(model.Audio{Media: model.Media{MIME: piece.MIME, Data: piece.Chunk}})
+			sound.add(model.Audio{MIME: piece.MIME, Data: piece.Chunk})
 		}
 		if piece.Result != nil && !streamed {
 			sound.add(model.Audio{Media: piece.Result.Audio})

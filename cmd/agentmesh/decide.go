@@ -23,7 +23,7 @@ type decider struct {
 }
 
 func approveCommand(c *console, place *storeFlag) *cobra.Command {
-	d := &decider{session: session{console: c, place: place}}
+	d := &decider{console: c, place: place}
 	cmd := d.command("approve", "Approve what a run waits for, or answer its question")
 	answer := cmd.Flags().String("answer", "", "the `TEXT` that answers a question, or the result of a call that did take effect")
 	again := cmd.Flags().Bool("again", false, "repeat a call of unknown outcome")
@@ -38,7 +38,7 @@ func approveCommand(c *console, place *storeFlag) *cobra.Command {
 }
 
 func denyCommand(c *console, place *storeFlag) *cobra.Command {
-	d := &decider{session: session{console: c, place: place}}
+	d := &decider{console: c, place: place}
 	cmd := d.command("deny", "Refuse what a run waits for")
 	reason := cmd.Flags().String("reason", "", "the `TEXT` to record, which a model that asked for the call reads")
 	d.decision = func(harness.Pause) (harness.Decision, error) { return harness.Decision{Reason: *reason}, nil }

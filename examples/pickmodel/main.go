@@ -65,9 +65,9 @@ func run(ctx context.Context, out io.Writer, question string) error {
 	question = cmp.Or(question, defaultQuestion)
 	fmt.Fprintf(out, "\nAsking %s: %s\n", demo.Clean(winner.ID), demo.Clean(question))
 	res, err := client.Complete(ctx, model.Request{
-		Model:    winner.ID,
-		Messages: []model.Message{model.User(question)},
-		Options:  model.Options{MaxTokens: 2000},
+		Model:     winner.ID,
+		Messages:  []model.Message{model.User(question)},
+		MaxTokens: 2000,
 	})
 	if err != nil {
 		return err

@@ -21,7 +21,7 @@ var monthlyCaps = map[string]model.USD{"shop": model.MustUSD("5"), "trial": mode
 func budgetOf(store run.Store, tenant string) harness.NamedBudget {
 	return harness.NamedBudget{
 		Store: store, Name: "tenant/" + tenant, Period: harness.Monthly,
-		Budget: harness.Budget{MaxCost: monthlyCaps[tenant]},
+		MaxCost: monthlyCaps[tenant],
 	}
 }
 

@@ -38,7 +38,7 @@ var longNote = strings.Repeat("long enough to be stored as changes ", 10)
 // newArchive has runs cut off where crash returns an error.
 func newArchive(t *testing.T, store run.Store, crash error) archive {
 	a := archive{models: openroutertest.Start(t), did: new(tally)}
-	a.tenant = harness.NamedBudget{Store: store, Name: "tenant-1", Budget: harness.Budget{MaxCost: model.MustUSD("1")}}
+	a.tenant = harness.NamedBudget{Store: store, Name: "tenant-1", MaxCost: model.MustUSD("1")}
 	a.models.Handle(func(r openroutertest.Request) openroutertest.Reply {
 		reply := refunds(r.LastUserText())
 		if results := r.ToolResults(); len(results) > 0 {

@@ -50,7 +50,7 @@ func awaitFilm(client *openrouter.Client) step {
 }
 
 func studio(store run.Store) harness.NamedBudget {
-	return harness.NamedBudget{Store: store, Name: "studio", Budget: harness.Budget{MaxCost: model.MustUSD("5")}}
+	return harness.NamedBudget{Store: store, Name: "studio", MaxCost: model.MustUSD("5")}
 }
 
 func capped(ctx context.Context, store run.Store) context.Context {

@@ -85,14 +85,14 @@ func TestAStoredConversationKeepsAnOpenersContent(t *testing.T) {
 	remove()
 	_, err = a.Run(t.Context(), agent.Task{Description: "Again.", Conversation: talk})
 	require.NoError(t, err)
-	require.Equal(t, []model.Part{model.Image{Media: model.Media{MIME: "image/png", Data: []byte("photo")}}}, srv.Requests()[1].Messages[0].Media())
+	require.Equal(t, []model.Part{model.Image{MIME: "image/png", Data: []byte("photo")}}, srv.Requests()[1].Messages[0].Media())
 }
 
 func TestACallThatCannotBeDigestedIsNotPaidFor(t *testing.T) {
 	srv, flaky := echo(t), firstTime(errBoom)
-	photo := model.Image{Media: model.Media{MIME: "image/png", Opener: model.NewOpener(func(ctx context.Context) (io.ReadCloser, error) {
+	photo := model.Image{MIME: "image/png", Opener: model.NewOpener(func(ctx context.Context) (io.ReadCloser, error) {
 		return io.NopCloser(strings.NewReader("photo")), flaky(ctx)
-	})}}
+	})}
 	start(t.Context(), t, compile(t, begin(t), chain(do(func(ctx context.Context) error {
 		_, err := srv.Client().Complete(ctx, model.Request{Messages: []model.Message{model.User("Look.", photo)}})
 		return err

@@ -34,7 +34,7 @@ func (s *scale) Commit(_ context.Context, b run.Batch) error {
 }
 
 func (*scale) Run(context.Context, string) (run.Info, error) {
-	return run.Info{Pipeline: "p", Progress: run.Progress{Status: run.Suspended}}, nil
+	return run.Info{Pipeline: "p", Status: run.Suspended}, nil
 }
 
 func (s *scale) Entries(context.Context, string) ([]run.Entry, error) {

@@ -30,7 +30,7 @@ func Value[T any](s *Slot, o *Outcome) (value T, err error) {
 	if o.Value == nil {
 		return value, nil
 	}
-	return Decode[T](&Entry{Entry: run.Entry{Data: o.Value}, Slot: s})
+	return Decode[T](&Entry{Data: o.Value, Slot: s})
 }
 
 // Proceed returns why no new work may begin in ctx: something within its scope

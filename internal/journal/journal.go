@@ -76,7 +76,7 @@ func (j *Journal) Create(pipeline string, ttl time.Duration) (err error) {
 		}
 	}
 	j.Root.Note(KindSession, rules)
-	info := &run.Info{ID: j.RunID, Pipeline: pipeline, Subject: rules.Subject, Progress: run.Progress{Status: run.Running}}
+	info := &run.Info{ID: j.RunID, Pipeline: pipeline, Subject: rules.Subject, Status: run.Running}
 	j.lease, err = Acquire(j.scope, j.Store, j.RunID, ttl, 0, run.Batch{Create: info, Entries: j.take()}, j.lost)
 	return err
 }

@@ -222,8 +222,8 @@ func (l *loader) addOutcome(e *Entry) error {
 	}
 	ended := e.Kind == KindResult
 	*s.calls[len(s.calls)-1] = Call{
-		Past: run.Past{Tool: o.Tool, Ran: o.Ran, Resources: o.Resources, Writes: o.Writes, Once: o.Once && ended, Evidence: o.Evidence, Denial: o.Denial},
-		seq:  e.Seq, billed: ended, once: o.Once,
+		Tool: o.Tool, Ran: o.Ran, Resources: o.Resources, Writes: o.Writes, Once: o.Once && ended, Evidence: o.Evidence, Denial: o.Denial,
+		seq: e.Seq, billed: ended, once: o.Once,
 		// A tool that returns an error of its own is taken at its word.
 		changed: o.Ran && o.Writes && (o.Err == nil || o.Once),
 	}

@@ -64,7 +64,7 @@ func (s *Slot) once(ctx context.Context, what string, request Digest, result any
 	if recorded, err := s.Result(ctx); err != nil {
 		return false, err
 	} else if recorded != nil {
-		return true, cmp.Or(decodeInto(&Entry{Entry: run.Entry{Data: recorded.Value}, Slot: s}, result), recorded.Err.Err())
+		return true, cmp.Or(decodeInto(&Entry{Data: recorded.Value, Slot: s}, result), recorded.Err.Err())
 	}
 	if err := Proceed(ctx); err != nil {
 		return false, err

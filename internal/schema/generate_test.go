@@ -90,7 +90,7 @@ func TestFieldsAreThoseOfEncodingJSON(t *testing.T) {
 	}
 	require.JSONEq(t, object(`"title":{"type":"string"},"id":{"type":"integer"},"Note":{"type":"string"},"count":{"type":"string"}`,
 		"title", "id", "count"), string(of[page](t).JSON))
-	require.Equal(t, page{Heading: "x", Base: Base{ID: 1}, left: left{}, right: right{}, Count: 2}, decode[page](t, `{"title":"x","id":1,"count":"2"}`))
+	require.Equal(t, page{Heading: "x", ID: 1, left: left{}, right: right{}, Count: 2}, decode[page](t, `{"title":"x","id":1,"count":"2"}`))
 	refuses[page](t, `{"title":"x","id":1,"count":"2","Secret":"s"}`, "'Secret' not allowed")
 	require.JSONEq(t, object(`"N":{"type":"integer"}`, "N"), string(of[Chain](t).JSON))
 }

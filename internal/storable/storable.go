@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"encoding"
 	"encoding/json"
+	"encoding/json/jsontext"
+	jsonv2 "encoding/json/v2"
 	"errors"
 	"fmt"
 	"reflect"
@@ -150,22 +152,13 @@ func (s Shape) addFields(t reflect.Type, place, path string, within []reflect.Ty
 // Marshal encodes a value of a type that [Of] accepts. It refuses text that
 // encoding/json would silently change.
 func Marshal[T any](v *T) ([]byte, error) {
-	var out bytes.Buffer
-	enc := json.NewEncoder(&out)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(v); err != nil {
-		return nil, err
+	text, err := jsonv2.Marshal(v, exact)
+	if malformed, ok := errors.AsType[*jsontext.SyntacticError](err); ok && strings.Contains(malformed.Error(), "UTF-8") {
+		return nil, fmt.Errorf("the string at %q is not valid UTF-8, which JSON cannot hold; use []byte, or strings.ToValidUTF8", malformed.JSONPointer)
 	}
-	text := bytes.TrimSuffix(out.Bytes(), []byte("\n"))
-	// A replacement character is escaped only where it stands for a stray byte.
-	for rest := text; ; {
-		before, after, found := bytes.Cut(rest, []byte(`\ufffd`))
-		if !found {
-			return text, nil
-		}
-		if backslashes := len(before) - len(bytes.TrimRight(before, `\`)); backslashes%2 == 0 {
-			return nil, errors.New("a string in it is not valid UTF-8, which JSON cannot hold; use []byte, or strings.ToValidUTF8")
-		}
-		rest = after
-	}
+	return text, err
 }
+
+// exact is encoding/json, but for its replacing of stray bytes and its escapes for HTML.
+var exact = jsonv2.JoinOptions(json.DefaultOptionsV1(), json.ReportErrorsWithLegacySemantics(false),
+	jsontext.AllowInvalidUTF8(false), jsontext.EscapeForHTML(false))

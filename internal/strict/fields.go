@@ -60,7 +60,7 @@ func fieldsOf(t reflect.Type) []field {
 		optional := f.Type.Kind() == reflect.Pointer
 		fields = append(fields, field{
 			key: camelCase(name), index: f.Index, typ: f.Type, required: f.Tag.Get("required") == "true", doc: f.Tag.Get("doc"),
-			rules: rules{enum: strings.Fields(f.Tag.Get("enum")), zero: optional || f.Tag.Get("min") == "0", signed: optional},
+			enum: strings.Fields(f.Tag.Get("enum")), zero: optional || f.Tag.Get("min") == "0", signed: optional,
 		})
 	}
 	fieldsByType.Store(t, fields)

@@ -95,7 +95,7 @@ func (p *yamlParser) syntax(err error, text []byte) {
 }
 
 func (p *yamlParser) value(y *yaml.Node) *Node {
-	n := &Node{Pos: Pos{File: p.file, Line: y.Line}, literal: "null"}
+	n := &Node{File: p.file, Line: y.Line, literal: "null"}
 	if y.Kind == yaml.AliasNode {
 		if p.anchored[y.Alias] == nil {
 			p.refuse(n.Pos, "the alias *%s stands inside its own anchor", y.Value)

@@ -40,11 +40,11 @@ func TestFailoverChangesTheModel(t *testing.T) {
 		return model.Response{}, nil
 	})
 	must(must(middleware.Chat(scripted(fail(errBusy)), middleware.FailoverChat(backup, cfg))).
-		Complete(t.Context(), model.Request{Model: "mine", SessionID: "s", Options: model.Options{Fallbacks: []string{"f"}}}))
+		Complete(t.Context(), model.Request{Model: "mine", SessionID: "s", Fallbacks: []string{"f"}}))
 	require.Equal(t, model.Request{Model: "other", SessionID: "s"}, got)
 
 	draw := model.Func[model.ImageRequest, model.Images](func(_ context.Context, req model.ImageRequest) (model.Images, error) {
-		return model.Images{Receipt: model.Receipt{Usage: cent, Outcome: model.Outcome{Model: req.Model}}}, nil
+		return model.Images{Usage: cent, Model: req.Model}, nil
 	})
 	res, err := model.Finish(model.Stream(t.Context(), must(middleware.Operation(painter{}, middleware.Failover(draw, cfg))), model.ImageRequest{}))
 	require.NoError(t, err)

@@ -299,7 +299,7 @@ func TestANamedBudgetCountsEachAttemptOnce(t *testing.T) {
 			t.Run(fmt.Sprint(kind, "/", hidden), func(t *testing.T) {
 				s := start(t)
 				s.Script(billedFailure, openroutertest.Say("a"), openroutertest.Say("a"), openroutertest.Say("a"))
-				tenant := harness.NamedBudget{Store: store, Name: t.Name(), Period: harness.Forever, Budget: harness.Budget{MaxCost: usd("1")}}
+				tenant := harness.NamedBudget{Store: store, Name: t.Name(), Period: harness.Forever, MaxCost: usd("1")}
 				chat := must(middleware.Chat(client(s), middleware.BestOf(3, 3, longest), middleware.FailoverChat(s.foreign(), middleware.FailoverConfig{})))
 				if hidden {
 					chat = model.ChatFunc(chat.Complete)

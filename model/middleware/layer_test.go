@@ -114,9 +114,9 @@ func TestNoCallBypassesALayer(t *testing.T) {
 }
 
 func TestAWholeAnswerLosesNothingInAStream(t *testing.T) {
-	want := model.Response{Usage: cent, Outcome: model.Outcome{ID: "g"}, Message: model.Message{Role: model.RoleAssistant, Parts: []model.Part{
+	want := model.Response{Usage: cent, ID: "g", Message: model.Message{Role: model.RoleAssistant, Parts: []model.Part{
 		model.Reasoning{Text: "hm", Details: "[1]"}, model.Text{Text: "hi"},
-		model.Audio{Media: model.Media{MIME: "audio/wav", Data: []byte{2}}, Transcript: "hi"},
+		model.Audio{MIME: "audio/wav", Data: []byte{2}, Transcript: "hi"},
 		model.Image{Media: *picture}, model.ToolCall{ID: "1", Name: "f"},
 	}}}
 	backup := model.ChatFunc(func(context.Context, model.Request) (model.Response, error) { return want, nil })

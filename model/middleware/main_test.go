@@ -144,7 +144,7 @@ type painter []imagePiece
 
 var (
 	picture = &model.Media{MIME: "image/png", Data: []byte{1}}
-	painted = &model.Images{Images: []model.Media{*picture}, Receipt: model.Receipt{Usage: cent}}
+	painted = &model.Images{Images: []model.Media{*picture}, Usage: cent}
 )
 
 func (painter) Do(context.Context, model.ImageRequest) (model.Images, error) { return *painted, nil }

@@ -96,7 +96,7 @@ func TestOrderOfAChat(t *testing.T) {
 
 func embedder(vectors ...[]float32) model.Embedder {
 	return model.Func[model.EmbedRequest, model.Embeddings](func(context.Context, model.EmbedRequest) (model.Embeddings, error) {
-		return model.Embeddings{Vectors: vectors, Receipt: model.Receipt{Usage: cent}}, nil
+		return model.Embeddings{Vectors: vectors, Usage: cent}, nil
 	})
 }
 

@@ -83,7 +83,7 @@ func (s *Server) startBatch(w *responder, r *http.Request) *apiError {
 	if refusal := s.screen(r, err); refusal != nil {
 		return refusal
 	}
-	b.job = &job{Purchase: Purchase{Kind: batchKinds[b.order.Endpoint], ID: s.jobID("batch_"), Model: m.ID, Body: body}, describe: b.describeBatch}
+	b.job = &job{Kind: batchKinds[b.order.Endpoint], ID: s.jobID("batch_"), Model: m.ID, Body: body, describe: b.describeBatch}
 	s.jobs.start(w, b.job, "validating", func() {
 		if b.course.End == model.JobCompleted {
 			b.work(s, w, r.Header, m)

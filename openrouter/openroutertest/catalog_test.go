@@ -68,7 +68,7 @@ func TestWhoAnswers(t *testing.T) {
 		{model.Request{Model: "openrouter/auto", Routing: routing.New().Only("google-vertex")}, sonnet, "Google"},
 		{model.Request{Model: sonnet, Routing: routing.New().WithOrder("groq", "amazon-bedrock/eu")}, sonnet, "Amazon Bedrock"},
 		{model.Request{Routing: routing.New().Ignore("openai")}, mini, "Azure"},
-		{model.Request{Model: "example/expired", Options: model.Options{Fallbacks: []string{sonnet}}}, sonnet, "Anthropic"},
+		{model.Request{Model: "example/expired", Fallbacks: []string{sonnet}}, sonnet, "Anthropic"},
 	} {
 		tc.req.Messages = ask("hi").Messages
 		resp, err := srv.Client().Complete(t.Context(), tc.req)

@@ -55,7 +55,7 @@ func (g *generation) streamMedia(send func(answer)) {
 // ownMedia returns what an assistant's message has beside its content.
 func (m chatMessage) ownMedia() (parts []model.Part) {
 	if m.Audio != nil {
-		parts = append(parts, model.Audio{Media: model.Media{Data: m.Audio.Data}, Transcript: m.Audio.Transcript})
+		parts = append(parts, model.Audio{Data: m.Audio.Data, Transcript: m.Audio.Transcript})
 	}
 	for _, picture := range m.Images {
 		parts = append(parts, model.Image{Media: toMedia(picture.Image.URL)})

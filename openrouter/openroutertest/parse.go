@@ -181,7 +181,7 @@ func (p contentPart) toPart() model.Part {
 	case "video_url":
 		return model.Video{Media: toMedia(p.Video.URL)}
 	case "input_audio":
-		return model.Audio{Media: model.Media{MIME: "audio/" + p.Audio.Format, Data: p.Audio.Data}}
+		return model.Audio{MIME: "audio/" + p.Audio.Format, Data: p.Audio.Data}
 	case "file":
 		return model.File{Media: toMedia(p.File.Data), Name: p.File.Name, ID: p.File.ID}
 	}

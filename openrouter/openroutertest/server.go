@@ -78,7 +78,7 @@ func NewServer(opts ...Option) *Server {
 }
 
 func listen(opts []Option) (*Server, error) {
-	s := &Server{settings: settings{models: Models()}}
+	s := &Server{models: Models()}
 	for _, opt := range opts {
 		opt.apply(&s.settings)
 	}

@@ -97,7 +97,7 @@ func TestCloseBreaksOffStalledReplies(t *testing.T) {
 
 func TestRequestIsReadBack(t *testing.T) {
 	schema := json.RawMessage(`{"type":"object"}`)
-	picture := model.Image{Media: model.Media{MIME: "image/png", Data: []byte{1, 2}}, Detail: "low"}
+	picture := model.Image{MIME: "image/png", Data: []byte{1, 2}, Detail: "low"}
 	result := model.ToolResult{CallID: "a", Name: "look", Text: "seen", Media: []model.Part{picture}}
 	req := model.Request{
 		Model: "example/omni:nitro",
@@ -105,9 +105,9 @@ func TestRequestIsReadBack(t *testing.T) {
 			{Role: model.RoleSystem, Parts: []model.Part{model.Text{Text: "Be brief.", Cache: model.Cache1h}}},
 			{Role: model.RoleDeveloper, Parts: []model.Part{model.Text{Text: "Be kind."}}},
 			model.User("What is this?", picture,
-				model.File{Name: "a.pdf", Media: model.Media{URL: "https://example.com/a.pdf"}},
-				model.Audio{Media: model.Media{MIME: "audio/wav", Data: []byte{3}}},
-				model.Video{Media: model.Media{URL: "https://example.com/a.mp4"}}),
+				model.File{Name: "a.pdf", URL: "https://example.com/a.pdf"},
+				model.Audio{MIME: "audio/wav", Data: []byte{3}},
+				model.Video{URL: "https://example.com/a.mp4"}),
 			model.Assistant("", model.Reasoning{Text: "Hm.", Details: `[{"type":"reasoning.text","text":"Hm.","signature":"s"}]`},
 				model.ToolCall{ID: "a", Name: "look", Arguments: `{"b":1,"a":2}`}),
 			model.ToolMessage(result),
@@ -116,7 +116,7 @@ func TestRequestIsReadBack(t *testing.T) {
 		Format:    &model.Format{Name: "answer", Schema: schema},
 		Routing:   routing.New().DenyDataCollection(),
 		SessionID: "s1",
-		Options:   model.Options{MaxTokens: 100},
+		MaxTokens: 100,
 	}
 	srv := openroutertest.Start(t)
 	srv.Script(openroutertest.Say("A picture."))

@@ -115,14 +115,13 @@ func (s *Server) startVideo(w *responder, r *http.Request) *apiError {
 	if refusal := s.screen(r, cmp.Or(err, order.check(m), overflow)); refusal != nil {
 		return refusal
 	}
-	j := &job{Purchase: Purchase{Kind: "video", ID: s.jobID("job-"), Model: m.ID, Body: body}}
+	j := &job{Kind: "video", ID: s.jobID("job-"), Model: m.ID, Body: body}
 	s.jobs.start(w, j, "pending", func() {
 		if j.Cost = cmp.Or(j.course.Cost, price); j.course.Clips == nil {
 			j.course.Clips = [][]byte{madeUpClip(order.Prompt)}
 		}
-		s.account.bill(&generation{id: "gen-" + j.ID, created: time.Now(), Reply: Reply{
-			Model: m.ID, Provider: m.providers()[0], Cost: j.Cost, BYOK: j.course.BYOK, FinishReason: model.FinishStop,
-		}})
+		s.account.bill(&generation{id: "gen-" + j.ID, created: time.Now(),
+			Model: m.ID, Provider: m.providers()[0], Cost: j.Cost, BYOK: j.course.BYOK, FinishReason: model.FinishStop})
 		j.describe = j.describeVideo
 	})
 	return nil

@@ -38,7 +38,7 @@ func review(ctx context.Context, dsn string) error {
 		id := fmt.Sprint("ticket-", i+1)
 		err := store.Commit(ctx, run.Batch{
 			Lease: run.Lease{RunID: id, Token: "example"}, Acquire: true, Release: true,
-			Create: &run.Info{ID: id, Pipeline: "triage", Progress: run.Progress{Status: status}},
+			Create: &run.Info{ID: id, Pipeline: "triage", Status: status},
 		})
 		if err != nil {
 			return err

@@ -45,7 +45,7 @@ func open(tb testing.TB, dsn string, options ...Option) *Store {
 func lease(id string) run.Lease { return run.Lease{RunID: id, Token: "token", TTL: time.Hour} }
 
 func starting(id string) run.Batch {
-	return run.Batch{Lease: lease(id), Acquire: true, Create: &run.Info{ID: id, Pipeline: "p", Progress: run.Progress{Status: run.Running}}}
+	return run.Batch{Lease: lease(id), Acquire: true, Create: &run.Info{ID: id, Pipeline: "p", Status: run.Running}}
 }
 
 // execute writes past the store's interface.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/cenkalti/backoff/v7"
 	"github.com/pressly/goose/v3"
 )
 
@@ -120,5 +120,8 @@ func retry(ctx context.Context, try func() error) error {
 		}
 		return struct{}{}, err
 	}, backoff.WithBackOff(pause), backoff.WithMaxTries(10), backoff.WithMaxElapsedTime(busyTimeout))
+	if gaveUp, ok := errors.AsType[*backoff.RetryError](err); ok && ctx.Err() == nil {
+		return gaveUp.LastErr
+	}
 	return err
 }

@@ -12,7 +12,7 @@ import (
 func (s suite) testCreate() {
 	s.noRun("r")
 	given := run.Info{ID: "r", Pipeline: "triage", Subject: "ann", Created: moment, Updated: moment,
-		Progress: run.Progress{Status: run.Running, Usage: model.Usage{ModelCalls: 1}}}
+		Status: run.Running, Usage: model.Usage{ModelCalls: 1}}
 	lease := newLease("r", long)
 	s.commit(run.Batch{Lease: lease, Acquire: true, Create: new(given), Entries: entries("first")})
 

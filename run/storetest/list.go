@@ -15,10 +15,10 @@ var statuses = []run.Status{run.Running, run.Paused, run.Suspended, run.Complete
 func (s suite) testFilters() {
 	s.Empty(s.ids(run.Filter{}))
 	for _, info := range []run.Info{
-		{ID: "d", Pipeline: "p", Subject: "ann", Progress: run.Progress{Status: run.Failed}},
-		{ID: "a", Pipeline: "q", Subject: "ann", Progress: run.Progress{Status: run.Paused}},
-		{ID: "c", Pipeline: "p", Subject: "bob", Progress: run.Progress{Status: run.Paused}},
-		{ID: "b", Pipeline: "p", Progress: run.Progress{Status: run.Completed}},
+		{ID: "d", Pipeline: "p", Subject: "ann", Status: run.Failed},
+		{ID: "a", Pipeline: "q", Subject: "ann", Status: run.Paused},
+		{ID: "c", Pipeline: "p", Subject: "bob", Status: run.Paused},
+		{ID: "b", Pipeline: "p", Status: run.Completed},
 	} {
 		s.commit(adding(&info))
 		s.tick()

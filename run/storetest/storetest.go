@@ -75,7 +75,7 @@ func newLease(runID string, ttl time.Duration) run.Lease {
 }
 
 func newRun(id string, status run.Status) *run.Info {
-	return &run.Info{ID: id, Pipeline: "pipeline", Progress: run.Progress{Status: status}}
+	return &run.Info{ID: id, Pipeline: "pipeline", Status: status}
 }
 
 func document(key string, version int64, data string) run.Document {
