@@ -67,7 +67,7 @@ func TestFaultsOfNodes(t *testing.T) {
 		"{tool: note, arguments: {text: x, time: 1}}": `no argument "time"; did you mean "times"?`,
 
 		"{agent: {apiKey: x}}": "a file holds no secrets",
-		"{agent: {instructions: use sk-or-v1-0123456789abcdef0123}}":                        "a file holds no secrets",
+		"{agent: {instructions: use sk-or-v1-0123456789abcdef0123}}": "a file holds no secrets",
 		"{agent: {model: fats}}":                                                            `did you mean "fast"?`,
 		"{agent: {escalate: [fast]}}":                                                       `the model "fast" is no id`,
 		"{agent: {maxTurns: 0}}":                                                            "maxTurns must be a whole number above zero",

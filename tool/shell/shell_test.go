@@ -48,8 +48,8 @@ func TestWhatACommandSees(t *testing.T) {
 	defer unix.Close(inherited)
 
 	for command, want := range map[string]string{
-		"env | sort":                      "GIVEN=$(a) b\nPWD=/workspace/repo\n",
-		"cat /proc/1/environ 2>/dev/null": "",
+		"env | sort":                                       "GIVEN=$(a) b\nPWD=/workspace/repo\n",
+		"cat /proc/1/environ 2>/dev/null":                  "",
 		"ls /etc | grep -v -e alternatives -e ld.so.cache": "",
 		"ls -d /root /home /var /run /sys 2>/dev/null":     "",
 		"ls -A /tmp; touch /tmp/a":                         "",
