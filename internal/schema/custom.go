@@ -1,42 +1,42 @@
 package schema
 
 import (
-	"encoding"
 	"encoding/json"
+	"encoding/json/jsontext"
+	jsonv2 "encoding/json/v2"
 	"errors"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/invopop/jsonschema"
+
+	"github.com/agentmesh/agentmesh/internal/stdjson"
 )
 
 // describer is a type that gives its own schema.
 type describer interface{ JSONSchema() *jsonschema.Schema }
 
-func implements[I any](t reflect.Type) bool {
-	return reflect.PointerTo(t).Implements(reflect.TypeFor[I]())
-}
-
 // selfDecoding gives the schema of a type whose JSON its fields say nothing
 // about, and nil for any other.
 func selfDecoding(t reflect.Type) *jsonschema.Schema {
 	switch {
-	case implements[describer](t):
+	case stdjson.Implements[describer](t):
 		return clone(reflect.New(t).Interface().(describer).JSONSchema())
 	case t == reflect.TypeFor[time.Time]():
 		return &jsonschema.Schema{Type: "string", Format: "date-time"}
 	case t == reflect.TypeFor[json.Number]():
 		return &jsonschema.Schema{Type: "number"}
-	case implements[json.Unmarshaler](t):
+	case stdjson.ReadsJSON(t):
 		return probe(t)
-	case implements[encoding.TextUnmarshaler](t):
+	case stdjson.ReadsText(t):
 		return &jsonschema.Schema{Type: "string"}
 	}
 	return nil
 }
 
-// probe tries out a type with an UnmarshalJSON method, to tell the model more
+// probe tries out a type that reads its own JSON, to tell the model more
 // than "anything". Many such structs only set defaults or check their fields,
 // and many others are written as strings.
 func probe(t reflect.Type) (s *jsonschema.Schema) {
@@ -45,19 +45,34 @@ func probe(t reflect.Type) (s *jsonschema.Schema) {
 			s = anything()
 		}
 	}()
-	if implements[json.Marshaler](t) || implements[encoding.TextMarshaler](t) {
+	if stdjson.Writes(t) {
 		if zero, err := json.Marshal(reflect.New(t).Interface()); err == nil && zero[0] == '"' {
 			return &jsonschema.Schema{Type: "string"}
 		}
 		return anything()
 	}
 	if t.Kind() == reflect.Struct {
-		_, noObject := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal([]byte("{}"), reflect.New(t).Interface()))
-		if own, _ := fields(t); len(own) > 0 && !noObject {
+		if own, _ := fields(t); slices.ContainsFunc(own, func(f field) bool { return !f.hidden }) && readsObject(t) {
 			return nil
 		}
 	}
 	return anything()
+}
+
+// readsObject offers t an empty object. An error alone says little, since t may just
+// miss a field. But a method that reads tokens stops at the first, if it wants another.
+func readsObject(t reflect.Type) bool {
+	const empty = "{}"
+	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal([]byte(empty), reflect.New(t).Interface())); mistyped {
+		return false
+	}
+	reader, ok := reflect.TypeAssert[jsonv2.UnmarshalerFrom](reflect.New(t))
+	if !ok {
+		return true
+	}
+	dec := jsontext.NewDecoder(strings.NewReader(empty), stdjson.Options)
+	err := reader.UnmarshalJSONFrom(dec) // directly, or what it leaves would be skipped
+	return errors.Is(err, errors.ErrUnsupported) || dec.InputOffset() == int64(len(empty))
 }
 
 // clone copies what tags can change, since a type may keep the schema it gives.

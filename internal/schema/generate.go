@@ -1,7 +1,6 @@
 package schema
 
 import (
-	"encoding"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -9,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/invopop/jsonschema"
+
+	"github.com/agentmesh/agentmesh/internal/stdjson"
 )
 
 // form says how a schema treats optional fields.
@@ -123,7 +124,7 @@ func (g *generator) dictionary(t reflect.Type, path string) *jsonschema.Schema {
 	g.open = true
 	s := &jsonschema.Schema{Type: "object", AdditionalProperties: g.element(t.Elem(), path)}
 	switch key := t.Key(); {
-	case key.Kind() == reflect.String || implements[encoding.TextUnmarshaler](key):
+	case key.Kind() == reflect.String || stdjson.ReadsText(key):
 	case isInteger(key.Kind()):
 		s.PropertyNames = &jsonschema.Schema{Pattern: "^-?[0-9]+$"}
 	default:
@@ -139,9 +140,16 @@ func (g *generator) object(t reflect.Type, path string) *jsonschema.Schema {
 		return g.refuse(fmt.Errorf("%s: %w", path, err))
 	}
 	for _, f := range list {
-		at := path + "." + f.name
+		if f.hidden {
+			continue
+		}
+		if f.json.Role == stdjson.Rest {
+			g.admitRest(s, f, list, path)
+			continue
+		}
+		at := path + "." + f.json.Name
 		property := g.value(f.Type, at)
-		if f.quoted {
+		if f.json.Quoted {
 			property = &jsonschema.Schema{Type: "string"}
 		}
 		if property, err = f.annotate(property); err != nil {
@@ -150,12 +158,23 @@ func (g *generator) object(t reflect.Type, path string) *jsonschema.Schema {
 		if g.mayBeNull(f, property) {
 			property = nullable(property)
 		}
-		s.Properties.Set(f.name, property)
+		s.Properties.Set(f.json.Name, property)
 		if !f.optional || g.form == strictForm {
-			s.Required = append(s.Required, f.name)
+			s.Required = append(s.Required, f.json.Name)
 		}
 	}
 	return s
+}
+
+// admitRest opens an object to the members that rest takes, which is one of list.
+func (g *generator) admitRest(s *jsonschema.Schema, rest field, list []field, path string) {
+	g.open, s.AdditionalProperties = true, anything()
+	if t := rest.json.Target; t.Kind() == reflect.Map {
+		s.AdditionalProperties = g.element(t.Elem(), path)
+	}
+	if g.form == lenientForm {
+		s.PropertyNames = unmistakable(list)
+	}
 }
 
 func (g *generator) mayBeNull(f field, s *jsonschema.Schema) bool {

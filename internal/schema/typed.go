@@ -99,11 +99,8 @@ func (t *Typed[T]) decode(text string) (*T, string, error) {
 		text = stringOrNumber.ReplaceAllStringFunc(text, plainInteger)
 		value, err = t.unmarshal(text)
 	}
-	if e, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {
-		err = fmt.Errorf("at /%s: %s does not fit into %v", strings.ReplaceAll(e.Field, ".", "/"), e.Value, e.Type.Kind())
-	}
 	if err != nil {
-		return nil, "", errors.New(shorten(err.Error()))
+		return nil, "", t.explain(text, err)
 	}
 	return value, text, nil
 }

@@ -1,39 +1,61 @@
 package schema
 
 import (
-	"encoding"
 	"encoding/json"
+	jsonv2 "encoding/json/v2"
+	"errors"
+	"fmt"
 	"reflect"
 	"strings"
 	"sync"
+
+	"github.com/agentmesh/agentmesh/internal/stdjson"
 )
 
-// decoder is kept between calls, since json.Unmarshal sets up its state anew each time.
-type decoder struct {
-	*json.Decoder
-	text strings.Reader
-}
-
-var decoders = sync.Pool{New: func() any {
-	d := new(decoder)
-	d.Decoder = json.NewDecoder(&d.text)
-	return d
-}}
+// buffers spare each call a new copy of its text.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // unmarshal is json.Unmarshal into a new T.
 func (t *Typed[T]) unmarshal(text string) (*T, error) {
 	const largestKept = 16 << 10
-	if !t.decodesItself && len(text) <= largestKept {
-		d, value, bare := decoders.Get().(*decoder), new(T), strings.TrimRight(text, "\n")
-		d.text.Reset(bare)
-		// Only a decoder that has used up its text is fit for the next.
-		if end := d.InputOffset() + int64(len(bare)); d.Decode(value) == nil && d.InputOffset() == end {
-			decoders.Put(d)
-			return value, nil
+	value := new(T)
+	if t.decodesItself || len(text) > largestKept {
+		return value, json.Unmarshal([]byte(text), value)
+	}
+	buffer := buffers.Get().(*[]byte)
+	defer buffers.Put(buffer)
+	*buffer = append((*buffer)[:0], text...)
+	return value, json.Unmarshal(*buffer, value)
+}
+
+// explain gives an error of unmarshal its place, in the validator's words.
+func (t *Typed[T]) explain(text string, err error) error {
+	// encoding/json tells no place for the error of a method, and joins names with dots
+	// that a name may hold too. Its v2 errors are exact, but may be about a tag instead.
+	var place string
+	exact, located := errors.AsType[*jsonv2.SemanticError](
+		jsonv2.Unmarshal([]byte(text), new(T), stdjson.Options, json.ReportErrorsWithLegacySemantics(false)))
+	fromMethod := located && exact.Err != nil && exact.Err.Error() == err.Error()
+	if fromMethod {
+		place = string(exact.JSONPointer)
+	}
+	if e, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped {
+		if located && !fromMethod && exact.GoType == e.Type {
+			place = string(exact.JSONPointer)
+		} else if e.Field != "" {
+			place += "/" + strings.ReplaceAll(e.Field, ".", "/")
+		}
+		if err = e.Err; err == nil {
+			err = fmt.Errorf("%s does not fit into %v", e.Value, e.Type.Kind())
 		}
 	}
-	value := new(T)
-	return value, json.Unmarshal([]byte(text), value)
+	if t.wrapped {
+		place = "/value" + place
+	}
+	if place != "" {
+		err = fmt.Errorf("at %s: %w", place, err)
+	}
+	return errors.New(shorten(err.Error()))
 }
 
 // decodesItself reports whether any part of t is handed the decoder's bytes. Were it to
@@ -43,7 +65,7 @@ func decodesItself(t reflect.Type, seen map[reflect.Type]bool) bool {
 		return false
 	}
 	seen[t] = true
-	if p := reflect.PointerTo(t); p.Implements(reflect.TypeFor[json.Unmarshaler]()) || p.Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
+	if stdjson.Reads(t) {
 		return true
 	}
 	switch t.Kind() {

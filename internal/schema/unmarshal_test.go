@@ -2,6 +2,7 @@ package schema
 
 import (
 	"encoding/json"
+	"encoding/json/jsontext"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -25,7 +26,25 @@ func TestBytesThatATypeKeepsAreItsOwn(t *testing.T) {
 	require.Equal(t, `"mine"`, string(first.All["a"][0].kept))
 }
 
-func FuzzAKeptDecoderAgreesWithUnmarshal(f *testing.F) {
+// streamHoarder is a hoarder by the method that takes a decoder.
+type streamHoarder struct{ kept []byte }
+
+func (h *streamHoarder) UnmarshalJSONFrom(dec *jsontext.Decoder) (err error) {
+	h.kept, err = dec.ReadValue()
+	return err
+}
+
+func TestBytesThatATypeReadsFromTheDecoderAreItsOwn(t *testing.T) {
+	typed, err := For[streamHoarder]()
+	require.NoError(t, err)
+	first, err := typed.unmarshal(`"mine"`)
+	require.NoError(t, err)
+	_, err = typed.unmarshal(`"your"`)
+	require.NoError(t, err)
+	require.Equal(t, `"mine"`, string(first.kept))
+}
+
+func FuzzAKeptBufferAgreesWithUnmarshal(f *testing.F) {
 	type input struct {
 		N    int
 		Tags []string

@@ -3,7 +3,7 @@ package storable
 
 import (
 	"bytes"
-	"encoding"
+	"cmp"
 	"encoding/json"
 	"encoding/json/jsontext"
 	jsonv2 "encoding/json/v2"
@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/agentmesh/agentmesh/internal/stdjson"
 )
 
 // Shape gives the kind of JSON at each place of a type, such as "Items[].Name":
@@ -49,14 +51,10 @@ func (s Shape) Lacks(stored Shape) (changes []string) {
 	return changes
 }
 
-func implements[I any](t reflect.Type) bool {
-	return reflect.PointerTo(t).Implements(reflect.TypeFor[I]())
-}
-
 // add takes in the type at a place in JSON, which Go knows by path.
 func (s Shape) add(t reflect.Type, place, path string, within []reflect.Type) error {
-	writes := implements[json.Marshaler](t) || implements[encoding.TextMarshaler](t)
-	reads := implements[json.Unmarshaler](t) || implements[encoding.TextUnmarshaler](t)
+	// A json.Number has methods, but stored shapes know it by its kind.
+	writes, reads := stdjson.Writes(t) && t != reflect.TypeFor[json.Number](), stdjson.Reads(t)
 	switch zero := reflect.Zero(t); {
 	case writes && !reads:
 		return fmt.Errorf("%s is a %v, which writes its own JSON and has no method to read it", path, t)
@@ -83,7 +81,7 @@ func embedsMarshaler(t reflect.Type) bool {
 		return false
 	}
 	for f := range t.Fields() {
-		if f.Anonymous && (implements[json.Marshaler](f.Type) || implements[encoding.TextMarshaler](f.Type)) {
+		if f.Anonymous && stdjson.Writes(f.Type) {
 			whole, _ := json.Marshal(reflect.New(t).Interface())
 			part, _ := json.Marshal(reflect.New(f.Type).Interface())
 			return bytes.Equal(whole, part)
@@ -100,8 +98,11 @@ func (s Shape) addComposite(t reflect.Type, place, path string, within []reflect
 		s[place] = "a list"
 		return s.add(t.Elem(), place+"[]", path, within)
 	case reflect.Map:
-		if key := reflect.Zero(t.Key()); key.Kind() != reflect.String && !key.CanInt() && !key.CanUint() && !implements[encoding.TextUnmarshaler](t.Key()) {
+		if !survivesAsKey(t.Key()) {
 			return fmt.Errorf("%s has keys of type %v, which JSON cannot hold", path, t.Key())
+		}
+		if skipped := writerByPointer(t.Elem()); skipped != nil {
+			return fmt.Errorf("%s holds a %v, which writes its own JSON only through a pointer; let the map hold pointers", path, skipped)
 		}
 		s[place] = "a map"
 		return s.add(t.Elem(), place+"[]", path, within)
@@ -116,27 +117,53 @@ func (s Shape) addComposite(t reflect.Type, place, path string, within []reflect
 	}
 }
 
+func survivesAsKey(t reflect.Type) bool {
+	switch zero := reflect.Zero(t); {
+	case t.Kind() == reflect.String:
+		return true
+	case stdjson.WritesKey(t):
+		return stdjson.ReadsText(t)
+	default:
+		return zero.CanInt() || zero.CanUint()
+	}
+}
+
+// writerByPointer returns a part of t whose method is passed over if t has no address.
+func writerByPointer(t reflect.Type) reflect.Type {
+	switch {
+	case stdjson.WritesByValue(t):
+	case stdjson.Writes(t):
+		return t
+	case t.Kind() == reflect.Array:
+		return writerByPointer(t.Elem())
+	case t.Kind() == reflect.Struct:
+		for f := range t.Fields() {
+			if part := writerByPointer(f.Type); part != nil {
+				return part
+			}
+		}
+	}
+	return nil
+}
+
 func (s Shape) addFields(t reflect.Type, place, path string, within []reflect.Type) error {
 	for f := range t.Fields() {
-		at, tag := path+"."+f.Name, f.Tag.Get("json")
-		name, _, _ := strings.Cut(tag, ",")
-		inner := f.Type
-		if inner.Kind() == reflect.Pointer && f.IsExported() {
-			inner = inner.Elem()
-		}
-		var err error
+		at := path + "." + f.Name
+		seen, err := stdjson.FieldOf(f)
 		switch {
+		case err != nil:
+			err = fmt.Errorf("%s %w", at, err)
 		case f.Type.Size() == 0 && !f.IsExported():
-		case tag == "-":
+		case f.Tag.Get("json") == "-":
 			err = fmt.Errorf(`%s is tagged json:"-", and would be empty after a resume`, at)
-		case f.Anonymous && name == "" && inner.Kind() == reflect.Struct && !slices.Contains(within, inner):
-			err = s.addFields(inner, place, at, append(within, inner))
-		case !f.IsExported():
+		case !f.IsExported() && (seen.Role != stdjson.Promoted || f.Type.Kind() == reflect.Pointer):
 			err = fmt.Errorf("%s is not exported, and would be empty after a resume", at)
+		case seen.Role == stdjson.Rest:
+			err = fmt.Errorf("%s is tagged embed, so a key of it could come back as another field; give it a name instead", at)
+		case seen.Role == stdjson.Promoted && !slices.Contains(within, seen.Target):
+			err = s.addFields(seen.Target, place, at, append(within, seen.Target))
 		default:
-			if name == "" {
-				name = f.Name
-			}
+			name := cmp.Or(seen.Name, f.Name)
 			if _, taken := s[place+"."+name]; taken {
 				return fmt.Errorf("%s has the JSON name %q, as another field has", at, name)
 			}
@@ -152,13 +179,18 @@ func (s Shape) addFields(t reflect.Type, place, path string, within []reflect.Ty
 // Marshal encodes a value of a type that [Of] accepts. It refuses text that
 // encoding/json would silently change.
 func Marshal[T any](v *T) ([]byte, error) {
-	text, err := jsonv2.Marshal(v, exact)
-	if malformed, ok := errors.AsType[*jsontext.SyntacticError](err); ok && strings.Contains(malformed.Error(), "UTF-8") {
-		return nil, fmt.Errorf("the string at %q is not valid UTF-8, which JSON cannot hold; use []byte, or strings.ToValidUTF8", malformed.JSONPointer)
+	text, err := stdjson.MarshalWith(v, exact)
+	if err == nil || !strings.Contains(err.Error(), "UTF-8") {
+		return text, err
 	}
-	return text, err
+	// Only v2's errors have a place, but with them come refusals of types that are sound.
+	what := "a string in it"
+	_, err = jsonv2.Marshal(v, exact, json.ReportErrorsWithLegacySemantics(false))
+	if malformed, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		what = fmt.Sprintf("the string at %q", malformed.JSONPointer)
+	}
+	return nil, fmt.Errorf("%s is not valid UTF-8, which JSON cannot hold; use []byte, or strings.ToValidUTF8", what)
 }
 
-// exact is encoding/json, but for its replacing of stray bytes and its escapes for HTML.
-var exact = jsonv2.JoinOptions(json.DefaultOptionsV1(), json.ReportErrorsWithLegacySemantics(false),
-	jsontext.AllowInvalidUTF8(false), jsontext.EscapeForHTML(false))
+// exact refuses a stray byte, which encoding/json would replace.
+var exact = jsonv2.JoinOptions(stdjson.Options, jsontext.AllowInvalidUTF8(false))
