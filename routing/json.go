@@ -3,6 +3,7 @@ package routing
 import (
 	"bytes"
 	"encoding/json"
+	jsonv2 "encoding/json/v2"
 	"errors"
 	"fmt"
 
@@ -82,8 +83,8 @@ func (p Preferences) MarshalJSON() ([]byte, error) {
 	return json.Marshal(p.f)
 }
 
-// UnmarshalJSON reads what MarshalJSON writes. It refuses an unknown key,
-// since a misspelt restriction would otherwise restrict nothing.
+// UnmarshalJSON reads what MarshalJSON writes. It refuses an unknown or repeated key,
+// since a misspelt or overruled restriction would otherwise restrict nothing.
 func (p *Preferences) UnmarshalJSON(data []byte) error {
 	var parsed Preferences
 	if err := decodeStrictly(data, &parsed.f); err != nil {
@@ -97,7 +98,5 @@ func (p *Preferences) UnmarshalJSON(data []byte) error {
 }
 
 func decodeStrictly[T any](data []byte, v *T) error {
-	dec := json.NewDecoder(bytes.NewReader(data))
-	dec.DisallowUnknownFields()
-	return dec.Decode(v)
+	return jsonv2.Unmarshal(data, v, jsonv2.RejectUnknownMembers(true))
 }

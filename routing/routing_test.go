@@ -44,6 +44,8 @@ func TestEveryField(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(want), &back))
 	require.Equal(t, p, back)
 	require.ErrorContains(t, json.Unmarshal([]byte(`{"zrd":true}`), &back), `"zrd"`)
+	require.ErrorContains(t, json.Unmarshal([]byte(`{"zdr":true,"zdr":false}`), &back), `duplicate object member name "zdr"`)
+	require.ErrorContains(t, json.Unmarshal([]byte(`{"zdr":true,"ZDR":false}`), &back), `"ZDR"`)
 	require.ErrorContains(t, json.Unmarshal([]byte(`{"data_collection":"no"}`), &back), `"no"`)
 }
 

@@ -2,10 +2,9 @@ package workspace
 
 import (
 	"bytes"
-	"encoding/json"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
-	"io"
 	"path/filepath"
 	"regexp"
 )
@@ -109,53 +108,30 @@ func ParseConfig(data []byte) (Config, error) {
 }
 
 func parseConfig(data []byte) (cfg Config, err error) {
-	var version int
-	var roots []json.RawMessage
-	if err := decodeObject(data, map[string]any{"version": &version, "defaultRootId": &cfg.DefaultRoot, "roots": &roots}); err != nil {
-		return cfg, err
+	var file *struct {
+		Version     int    `json:"version"`
+		DefaultRoot string `json:"defaultRootId"`
+		Roots       []struct {
+			ID     string `json:"id"`
+			Path   string `json:"path"`
+			Access Access `json:"access"`
+		} `json:"roots"`
 	}
-	if version != 1 {
+	// v2 lets no second "access", and no "ACCESS", overrule the one that a reviewer saw.
+	switch err := json.Unmarshal(data, &file, json.RejectUnknownMembers(true)); {
+	case err != nil:
+		return cfg, err
+	case file == nil:
+		return cfg, errors.New("it is not a JSON object")
+	case file.Version != 1:
 		return cfg, errors.New(`"version" must be 1`)
 	}
-	for i, raw := range roots {
-		var r Root
-		if err := decodeObject(raw, map[string]any{"id": &r.ID, "path": &r.Path, "access": &r.Access}); err != nil {
-			return cfg, fmt.Errorf("roots[%d]: %w", i, err)
-		}
+	cfg.DefaultRoot = file.DefaultRoot
+	for _, r := range file.Roots {
 		if !filepath.IsAbs(r.Path) {
 			return cfg, fmt.Errorf("root %q: the path %q is not absolute", r.ID, r.Path)
 		}
-		cfg.Roots = append(cfg.Roots, r)
+		cfg.Roots = append(cfg.Roots, Root(r))
 	}
 	return cfg, cfg.validate()
-}
-
-// decodeObject is stricter than encoding/json, which would let a second "access",
-// or an "ACCESS", overrule the one that a reviewer saw.
-func decodeObject(data []byte, fields map[string]any) error {
-	dec := json.NewDecoder(bytes.NewReader(data))
-	if token, _ := dec.Token(); token != json.Delim('{') {
-		return errors.New("it is not a JSON object")
-	}
-	for dec.More() {
-		token, err := dec.Token()
-		if err != nil {
-			return err
-		}
-		key, _ := token.(string)
-		if fields[key] == nil {
-			return fmt.Errorf("the key %q is unknown or repeated", key)
-		}
-		if err := dec.Decode(fields[key]); err != nil {
-			return fmt.Errorf("%q: %w", key, err)
-		}
-		delete(fields, key)
-	}
-	if _, err := dec.Token(); err != nil {
-		return fmt.Errorf("the object is not closed: %w", err)
-	}
-	if _, err := dec.Token(); !errors.Is(err, io.EOF) {
-		return errors.New("something follows the object")
-	}
-	return nil
 }
