@@ -37,10 +37,10 @@ func summing(via way, b *flow.Builder[int, int], inputs []int, want int) (operat
 func flowValues(_ *fixture, via way, size int) (operation, error) {
 	first, second, sum := flow.Each("first", increment), flow.Each("second", increment), sumStep()
 	b := flow.New[int](first)
-	flow.Connect(b, first, second, func(n int) bool { return n%2 == 0 })
-	flow.Connect(b, first, sum, func(n int) bool { return n%2 != 0 })
-	flow.Connect(b, second, sum)
-	flow.Output(b, sum)
+	b.Connect(first, second, func(n int) bool { return n%2 == 0 })
+	b.Connect(first, sum, func(n int) bool { return n%2 != 0 })
+	b.Connect(second, sum)
+	b.Output(sum)
 	return summing(via, b, upTo(size), size*(size+1)/2+size/2)
 }
 
@@ -50,10 +50,10 @@ func flowChain(_ *fixture, via way, steps int) (operation, error) {
 	b := flow.New[int](last)
 	for _, name := range (chain{steps}).names() {
 		next := flow.Each(name, increment)
-		flow.Connect(b, last, next)
+		b.Connect(last, next)
 		last = next
 	}
-	flow.Output(b, last)
+	b.Output(last)
 	return summing(via, b, []int{0}, steps)
 }
 
@@ -63,9 +63,9 @@ func flowFan(_ *fixture, via way, steps int) (operation, error) {
 	b := flow.New[int](first)
 	for _, name := range (chain{steps}).names() {
 		branch := flow.Each(name, increment)
-		flow.Connect(b, first, branch)
-		flow.Connect(b, branch, sum)
+		b.Connect(first, branch)
+		b.Connect(branch, sum)
 	}
-	flow.Output(b, sum)
+	b.Output(sum)
 	return summing(via, b, []int{0}, 2*steps)
 }

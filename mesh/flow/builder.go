@@ -103,13 +103,13 @@ func (b *Builder[In, Out]) add(s *step) int {
 
 // Connect sends to the step to each value of from that meets all the conditions.
 // Each step works on its own copy of a value.
-func Connect[In, Out, A, T, Z any](b *Builder[In, Out], from *Step[A, T], to *Step[T, Z], conditions ...func(T) bool) {
+func (b *Builder[In, Out]) Connect[A, T, Z any](from *Step[A, T], to *Step[T, Z], conditions ...func(T) bool) {
 	b.edges = append(b.edges, newEdge(b.add(&from.step), b.add(&to.step), site.OfCaller(), conditions))
 }
 
 // Output makes each value of from that meets all the conditions an output of the
 // flow.
-func Output[In, Out, A any](b *Builder[In, Out], from *Step[A, Out], conditions ...func(Out) bool) {
+func (b *Builder[In, Out]) Output[A any](from *Step[A, Out], conditions ...func(Out) bool) {
 	b.edges = append(b.edges, newEdge(b.add(&from.step), outside, site.OfCaller(), conditions))
 }
 

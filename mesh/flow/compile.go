@@ -77,7 +77,7 @@ func (l *layout) check(name string) error {
 		faults = append(faults, fmt.Errorf("flow %q: step %q (%s) %s", name, s.name, s.site, fmt.Sprintf(format, args...)))
 	}
 	if len(ends) == 0 {
-		faults = append(faults, fmt.Errorf("flow %q has no output; declare one with flow.Output", name))
+		faults = append(faults, fmt.Errorf("flow %q has no output; declare one with Builder.Output", name))
 	}
 	reached, named := l.successors.Reach(0), map[string]*step{}
 	for i, s := range l.steps {

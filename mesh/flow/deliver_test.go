@@ -23,8 +23,8 @@ func TestAWideForkAllocatesInProportionToItsWidth(t *testing.T) {
 		b := flow.New[int](first)
 		for i := range width {
 			branch := adding(strconv.Itoa(i), i)
-			flow.Connect(b, first, branch)
-			flow.Output(b, branch)
+			b.Connect(first, branch)
+			b.Output(branch)
 		}
 		fan, err := b.Compile("fan")
 		require.NoError(t, err)
@@ -47,11 +47,11 @@ func TestAStepGetsItsValuesAfterASiblingAndOnARetry(t *testing.T) {
 		return values, nil
 	}, mesh.Retry(mesh.RetryPolicy{InitialDelay: time.Nanosecond}))
 	b := flow.New[int](first)
-	flow.Connect(b, first, last)
-	flow.Connect(b, first, last)
-	flow.Connect(b, first, sibling)
-	flow.Connect(b, sibling, last)
-	flow.Output(b, last)
+	b.Connect(first, last)
+	b.Connect(first, last)
+	b.Connect(first, sibling)
+	b.Connect(sibling, last)
+	b.Output(last)
 	f, err := b.Compile("triangle")
 	require.NoError(t, err)
 	res, err := f.Run(t.Context(), []int{1})

@@ -29,11 +29,11 @@ func Example() {
 	odd := func(n int) bool { return n%2 != 0 }
 
 	b := flow.New[string](parse)
-	flow.Connect(b, parse, list, odd)
-	flow.Connect(b, parse, halve, even)
-	flow.Connect(b, halve, halve, even)
-	flow.Connect(b, halve, list, odd)
-	flow.Output(b, list)
+	b.Connect(parse, list, odd)
+	b.Connect(parse, halve, even)
+	b.Connect(halve, halve, even)
+	b.Connect(halve, list, odd)
+	b.Output(list)
 	oddParts, _ := b.Compile("odd parts")
 
 	res, err := oddParts.Run(context.Background(), []string{"40", "7", "6"})
@@ -48,8 +48,8 @@ func same[T any](name string, options ...mesh.NodeOption) *flow.Step[T, T] {
 func TestALoopStopsAtTheStepLimit(t *testing.T) {
 	spin := same[int]("spin")
 	b := flow.New[int](spin)
-	flow.Connect(b, spin, spin)
-	flow.Output(b, spin)
+	b.Connect(spin, spin)
+	b.Output(spin)
 	f, err := b.Compile("f", mesh.WithMaxSteps(3))
 	require.NoError(t, err)
 
@@ -72,10 +72,10 @@ func TestStepsDoNotSeeEachOthersChanges(t *testing.T) {
 	}
 	first, x, y := same[[]string]("first"), tag("x"), tag("y")
 	b := flow.New[[]string](first)
-	flow.Connect(b, first, x)
-	flow.Connect(b, first, y)
-	flow.Output(b, y)
-	flow.Output(b, x)
+	b.Connect(first, x)
+	b.Connect(first, y)
+	b.Output(y)
+	b.Output(x)
 	f, err := b.Compile("f")
 	require.NoError(t, err)
 	res, err := f.Run(t.Context(), [][]string{{"v"}})
@@ -92,10 +92,10 @@ func TestFailuresGoNoFurther(t *testing.T) {
 	broken := flow.Batch("broken", func(context.Context, []int) ([]int, error) { return []int{9}, errors.New("no") }, mesh.OnError(mesh.Isolate))
 	all := same[int]("all")
 	b := flow.New[int](parse)
-	flow.Connect(b, parse, broken)
-	flow.Connect(b, parse, all)
-	flow.Connect(b, broken, all)
-	flow.Output(b, all)
+	b.Connect(parse, broken)
+	b.Connect(parse, all)
+	b.Connect(broken, all)
+	b.Output(all)
 	f, err := b.Compile("f")
 	require.NoError(t, err)
 	res, err := f.Run(t.Context(), []string{"1", "two", "3"})
@@ -107,9 +107,9 @@ func TestFailuresGoNoFurther(t *testing.T) {
 func TestCompileReportsEveryFault(t *testing.T) {
 	a, twin, lost := same[chan int]("a"), same[chan int]("a"), same[chan int]("lost")
 	b := flow.New[chan int](a)
-	flow.Connect(b, a, twin)
-	flow.Connect(b, a, a)
-	flow.Connect(b, lost, a)
+	b.Connect(a, twin)
+	b.Connect(a, a)
+	b.Connect(lost, a)
 	_, err := b.Compile("f")
 	for _, want := range []string{"has no output", "has the name of the step at flow_test.go", `"lost" (flow_test.go`, "need copies of its values"} {
 		require.ErrorContains(t, err, want)
@@ -140,9 +140,9 @@ func TestRandomFlowsDeliverEveryValueOnceInOneOrder(t *testing.T) {
 		b := flow.New[string](all[0])
 		for i, targets := range next {
 			for _, to := range targets {
-				flow.Connect(b, all[i], all[to], func(s string) bool { return len(s) < steps })
+				b.Connect(all[i], all[to], func(s string) bool { return len(s) < steps })
 			}
-			flow.Output(b, all[i], func(s string) bool { return len(s) == steps || len(targets) == 0 })
+			b.Output(all[i], func(s string) bool { return len(s) == steps || len(targets) == 0 })
 		}
 		var want []string
 		var walk func(string, int)
