@@ -47,7 +47,7 @@ func (x *execution[S]) openBook(slot *journal.Slot) (err error) {
 	}
 	start := begun{Exit: x.vertices[startIndex].signature(), Shape: shape}
 	if e != nil {
-		start, err = journal.Decode[begun](e)
+		start, err = e.Decode[begun]()
 	} else {
 		if outermost || x.undoer != nil {
 			start.Whole = text
@@ -169,7 +169,7 @@ func (x *execution[S]) read(t *token[S]) error {
 func (x *execution[S]) chooseDurably(t *token[S], v *vertex[S]) ([]int, error) {
 	slot := x.book.slot.Child(v.name + ">")
 	if e := slot.Last(journal.KindRoute); e != nil {
-		way, err := journal.Decode[routed](e)
+		way, err := e.Decode[routed]()
 		if err != nil {
 			return nil, err
 		}

@@ -35,7 +35,7 @@ func (p *Pipeline[S]) checkRecord(slot *journal.Slot) error {
 	if e == nil {
 		return nil
 	}
-	start, err := journal.Decode[begun](e)
+	start, err := e.Decode[begun]()
 	if err != nil {
 		return err
 	}
@@ -60,10 +60,10 @@ func (p *Pipeline[S]) checkRecord(slot *journal.Slot) error {
 			if e == nil {
 				continue
 			}
-			step, err := journal.Decode[struct {
+			step, err := e.Decode[struct {
 				routed
 				Exit string `json:"exit"`
-			}](e)
+			}]()
 			if err != nil {
 				return err
 			}

@@ -84,7 +84,7 @@ func (p *Pipeline[S]) steps(ctx context.Context, id string) (*journal.Journal, [
 		if e.Kind == journal.KindRoute {
 			continue
 		}
-		done, err := journal.Decode[finished](e)
+		done, err := e.Decode[finished]()
 		if err != nil {
 			return nil, nil, err
 		}

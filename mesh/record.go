@@ -49,7 +49,8 @@ func replay(ctx context.Context, slot *journal.Slot) (*finished, error) {
 	if e == nil {
 		return nil, run.From(ctx).HandedOver()
 	}
-	done, err := journal.Decode[finished](e)
+	done, err := e.Decode[finished]()
+	run.From(ctx).MarkReplayed()
 	slot.RecallAll(ctx)
 	var inner []Failure
 	for _, f := range done.Inner {

@@ -42,7 +42,7 @@ func recall(j *journal.Journal, e *journal.Entry, known ...*snapshot) (*snapshot
 	var deltas [][]delta.Op
 	var text []byte
 	for at := e; text == nil; {
-		stored, err := journal.Decode[storedState](at)
+		stored, err := at.Decode[storedState]()
 		if err != nil {
 			return nil, err
 		}

@@ -88,7 +88,7 @@ func (p *Pipeline[S]) registerUndos() {
 func (f *frame) restore(slot *journal.Slot) {
 	own := f.undoer
 	for _, e := range slot.Below(journal.KindUndo) {
-		o, err := journal.Decode[owed](e)
+		o, err := e.Decode[owed]()
 		by := own
 		if by == nil || by.pipeline != o.Pipeline {
 			latest, _ := undoers.Load(o.Pipeline)
@@ -118,7 +118,7 @@ func failing(slot *journal.Slot) error {
 	if e == nil {
 		return nil
 	}
-	cause, err := journal.Decode[journal.Error](e)
+	cause, err := e.Decode[journal.Error]()
 	if err != nil {
 		return err
 	}
@@ -164,7 +164,7 @@ func (u undo) once(ctx context.Context) error {
 	}
 	slot := u.slot.At("undo")
 	if e := slot.Last(journal.KindUndone); e != nil {
-		outcome, err := journal.Decode[journal.Outcome](e)
+		outcome, err := e.Decode[journal.Outcome]()
 		return errors.Join(err, outcome.Err.Err())
 	}
 	// Each frame around a recorded undo has restored it.

@@ -1,13 +1,14 @@
 package tool
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
+
+	"github.com/agentmesh/agentmesh/internal/stdjson"
 )
 
 // New returns a tool that calls fn.
@@ -70,12 +71,10 @@ func (f *function[In, Out]) Call(ctx context.Context, call Call) (Result, error)
 	case *Result:
 		return *cmp.Or(out, &Result{}), nil
 	}
-	var text bytes.Buffer
-	enc := json.NewEncoder(&text)
-	enc.SetEscapeHTML(false) // escapes cost tokens, and no browser reads this
-	if err := enc.Encode(out); err != nil {
+	text, err := stdjson.Marshal(out)
+	if err != nil {
 		// The tool has done its work: a model told that it failed would repeat it.
 		return Result{}, Abort(fmt.Errorf("its result cannot be written as JSON: %w", err))
 	}
-	return Result{Text: string(bytes.TrimSuffix(text.Bytes(), []byte("\n")))}, nil
+	return Result{Text: string(text)}, nil
 }

@@ -2,9 +2,9 @@ package tool
 
 import (
 	"context"
-	"encoding/json"
-	"strings"
 	"sync"
+
+	"github.com/agentmesh/agentmesh/internal/stdjson"
 )
 
 // Text returns a tool whose input is free text with no schema, such as a program, a
@@ -20,11 +20,8 @@ func Text[Out any](name, description string, fn func(ctx context.Context, text s
 
 // TextCall returns the call of a [Text] tool with that text.
 func TextCall(text string) Call {
-	var arguments strings.Builder
-	enc := json.NewEncoder(&arguments)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(textArguments{text}) // a string always has an encoding
-	return Call{Arguments: strings.TrimSuffix(arguments.String(), "\n")}
+	arguments, _ := stdjson.Marshal(textArguments{text}) // a string always has an encoding
+	return Call{Arguments: string(arguments)}
 }
 
 // TextOf returns the text in the arguments of a call of a [Text] tool.

@@ -64,7 +64,7 @@ func (b *builder) attempts(spec attemptsSpec) []mesh.NodeOption {
 	b.checkFilter(&r.Errors, "errors")
 	var kinds []func(error) bool
 	for i := 0; i < len(r.Errors) && b.Spend(b.Where(r), 4); i++ {
-		kind, _ := find(b, "kind of error", b.errorKinds(), &r.Errors[i])
+		kind, _ := b.find("kind of error", b.errorKinds(), &r.Errors[i])
 		kinds = append(kinds, kind)
 	}
 	return append(options, mesh.Retry(mesh.RetryPolicy{

@@ -89,7 +89,7 @@ func byName[T any](what string, all []T, name func(T) string) (map[string]T, err
 }
 
 // find returns what the host has under the name at an address.
-func find[T any](b *builder, what string, known map[string]T, name *string) (T, bool) {
+func (b *builder) find[T any](what string, known map[string]T, name *string) (T, bool) {
 	found, ok := known[*name]
 	if !ok {
 		b.Failf(b.Where(name), "there is no %s %q%s", what, *name, b.choices(*name, slices.Sorted(maps.Keys(known))))

@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/expr-lang/expr/types"
+
+	"github.com/agentmesh/agentmesh/internal/stdjson"
 )
 
 // form is what an input or an output is: text, or JSON of some schema.
@@ -35,7 +37,7 @@ func (f form) asJSON(text string) json.RawMessage {
 	if !f.isText() {
 		return json.RawMessage(text)
 	}
-	quoted, _ := marshal(text)
+	quoted, _ := stdjson.Marshal(text)
 	return quoted
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/agentmesh/agentmesh/internal/stdjson"
 	"github.com/agentmesh/agentmesh/mesh"
 )
 
@@ -39,7 +40,7 @@ func (w *innerWorkflow) work(describe work) work {
 			return "", err
 		}
 		if len(w.final) > 1 {
-			object, err := marshal(values(w.final, res.State))
+			object, err := stdjson.Marshal(values(w.final, res.State))
 			return string(object), err
 		}
 		output, gave := res.State.Outputs[w.final[0].name]

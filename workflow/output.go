@@ -77,7 +77,7 @@ func (b *builder) guardrailsOf(w *workSpec) []guardrail.Guardrail {
 		spec := &w.Guardrails[i]
 		before := len(all)
 		if b.Has(&spec.Name) {
-			found, _ := find(b, "guardrail", b.guardrails, &spec.Name)
+			found, _ := b.find("guardrail", b.guardrails, &spec.Name)
 			all = append(all, found)
 		}
 		if b.Has(&spec.MinLength) || b.Has(&spec.MaxLength) {

@@ -29,7 +29,7 @@ func newResolver(r *strict.Reader, from source, name string) *resolver {
 
 // workflow reports whether there is any use in going on to build spec.
 func (r *resolver) workflow(spec *workflowSpec) bool {
-	include(r, &spec.WorkspaceFile, "workspace", &spec.Workspace, r.workspace)
+	r.include(&spec.WorkspaceFile, "workspace", &spec.Workspace, r.workspace)
 	for i := range spec.Agents {
 		n := &spec.Agents[i].Value
 		if r.work(&n.workSpec); n.Undo != nil {
@@ -41,11 +41,11 @@ func (r *resolver) workflow(spec *workflowSpec) bool {
 
 func (r *resolver) work(w *workSpec) {
 	r.agent(&w.agentSource)
-	include(r, &w.WorkflowFile, "workflow", &w.Workflow, func(inner *workflowSpec) { r.workflow(inner) })
+	r.include(&w.WorkflowFile, "workflow", &w.Workflow, func(inner *workflowSpec) { r.workflow(inner) })
 }
 
 func (r *resolver) agent(a *agentSource) {
-	include(r, &a.AgentFile, "agent", &a.Agent, func(spec *agentSpec) {
+	r.include(&a.AgentFile, "agent", &a.Agent, func(spec *agentSpec) {
 		for i := range spec.Delegates {
 			r.agent(&spec.Delegates[i])
 		}
@@ -72,7 +72,7 @@ func (r *resolver) workspace(ws *Workspace) {
 }
 
 // include makes *inline what *file holds, if that is stated, and then resolves it.
-func include[T any](r *resolver, file *string, key string, inline **T, resolve func(*T)) {
+func (r *resolver) include[T any](file *string, key string, inline **T, resolve func(*T)) {
 	at := r.Where(inline)
 	switch {
 	case r.Has(file) && r.Has(inline):
@@ -84,7 +84,7 @@ func include[T any](r *resolver, file *string, key string, inline **T, resolve f
 		if *inline = nil; root == nil {
 			return
 		}
-		*inline = strict.Decode[T](r.Reader, root)
+		*inline = r.Decode[T](root)
 		r.Replace(file, key, root)
 		r.within = append(r.within, name)
 		defer func() { r.within = r.within[:len(r.within)-1] }()

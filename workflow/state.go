@@ -1,9 +1,6 @@
 package workflow
 
-import (
-	"bytes"
-	"encoding/json"
-)
+import "encoding/json"
 
 // State is the state of a workflow's pipeline. Begin a run with State{Input: text}.
 type State struct {
@@ -44,13 +41,4 @@ func values(nodes []*node, s State) map[string]json.RawMessage {
 		}
 	}
 	return all
-}
-
-// marshal leaves <, > and & as they are, since a model or a person reads the text.
-func marshal[T any](value T) ([]byte, error) {
-	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(value)
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
 }

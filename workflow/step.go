@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/stdjson"
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -145,7 +146,7 @@ func (s *step) each(ctx context.Context, j job) (string, error) {
 	items := make([]item, list.Len())
 	for i := range items {
 		items[i].Index = i
-		if items[i].Value, err = marshal(list.Index(i).Interface()); err != nil {
+		if items[i].Value, err = stdjson.Marshal(list.Index(i).Interface()); err != nil {
 			return "", s.over.fault("%v", err)
 		}
 	}
@@ -166,7 +167,7 @@ func (s *step) each(ctx context.Context, j job) (string, error) {
 			outputs[i] = one.asJSON(r.Value)
 		}
 	}
-	text, err := marshal(outputs)
+	text, err := stdjson.Marshal(outputs)
 	return string(text), err
 }
 

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/agentmesh/agentmesh/internal/stdjson"
 	"github.com/agentmesh/agentmesh/internal/strict"
 )
 
@@ -82,7 +83,7 @@ func show(value any) (string, error) {
 	if text, isText := value.(string); isText {
 		return strings.ToValidUTF8(text, "\uFFFD"), nil
 	}
-	text, err := marshal(value)
+	text, err := stdjson.Marshal(value)
 	return string(text), err
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/agentmesh/agentmesh/agent"
 	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/internal/schema"
+	"github.com/agentmesh/agentmesh/internal/stdjson"
 	"github.com/agentmesh/agentmesh/internal/strict"
 	"github.com/agentmesh/agentmesh/tool"
 )
@@ -102,7 +103,7 @@ func (b *builder) agentWork(s *step, w *workSpec) work {
 		base.AnswerMode = agent.AnswerByTool
 	}
 	for i := range w.Verifiers {
-		verifier, _ := find(b, "verifier", b.verifiers, &w.Verifiers[i])
+		verifier, _ := b.find("verifier", b.verifiers, &w.Verifiers[i])
 		base.Verifiers = append(base.Verifiers, verifier)
 	}
 	s.needsInput = s.takesInput && s.when == nil
@@ -123,7 +124,7 @@ func (b *builder) agentWork(s *step, w *workSpec) work {
 }
 
 func (b *builder) nodeWork(s *step, w *workSpec) work {
-	n, found := find(b, "Go node", b.host.Nodes, &w.Node)
+	n, found := b.find("Go node", b.host.Nodes, &w.Node)
 	if found && n.run == nil {
 		b.Failf(b.Where(&w.Node), "the host must make its node %q with NewNode", w.Node)
 	}
@@ -147,7 +148,7 @@ func (b *builder) toolWork(v *view, w *workSpec) work {
 		if err != nil {
 			return "", fmt.Errorf("arguments: %w", err)
 		}
-		arguments, err := marshal(filled)
+		arguments, err := stdjson.Marshal(filled)
 		if err != nil {
 			return "", fmt.Errorf("arguments: %w", err)
 		}

@@ -21,7 +21,7 @@ func (s *Slot) Result(ctx context.Context) (*Outcome, error) {
 		return nil, nil
 	}
 	s.RecallAll(ctx)
-	outcome, err := Decode[Outcome](e)
+	outcome, err := e.Decode[Outcome]()
 	return &outcome, err
 }
 
@@ -30,7 +30,7 @@ func Value[T any](s *Slot, o *Outcome) (value T, err error) {
 	if o.Value == nil {
 		return value, nil
 	}
-	return Decode[T](&Entry{Data: o.Value, Slot: s})
+	return (&Entry{Data: o.Value, Slot: s}).Decode[T]()
 }
 
 // Proceed returns why no new work may begin in ctx: something within its scope

@@ -26,7 +26,7 @@ func (h *Hasher) Add(value any) {
 	}
 	text, err := Marshal(value)
 	h.err = cmp.Or(h.err, err)
-	// A stray byte comes back from the journal as the character that stands for it.
+	// The character that stands for a stray byte counts the same escaped, as stored JSON may have it.
 	h.hash.Write(append(bytes.ReplaceAll(text, []byte(`\ufffd`), []byte("\ufffd")), '\n'))
 }
 

@@ -1,12 +1,12 @@
 package journal
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/stdjson"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -58,7 +58,7 @@ type Entry struct {
 }
 
 // Decode reads an entry's data. Its error is a signal.
-func Decode[T any](e *Entry) (data T, err error) {
+func (e *Entry) Decode[T any]() (data T, err error) {
 	err = decodeInto(e, &data)
 	return data, err
 }
@@ -180,13 +180,7 @@ func Final(ctx context.Context, err error) bool {
 
 // Marshal encodes the data of an entry. JSON within it stays as it is, byte for byte,
 // since other entries may be changes to those bytes.
-func Marshal(data any) ([]byte, error) {
-	var out bytes.Buffer
-	enc := json.NewEncoder(&out)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(data)
-	return bytes.TrimSuffix(out.Bytes(), []byte("\n")), err
-}
+func Marshal(data any) ([]byte, error) { return stdjson.Marshal(data) }
 
 func (s *Slot) entry(kind string, data any) run.Entry {
 	encoded, err := Marshal(data)

@@ -133,7 +133,7 @@ func (l *loader) addPurchase(s *Slot, c *Call) {
 }
 
 func (l *loader) addJob(e *Entry) error {
-	found, err := Decode[Job](e)
+	found, err := e.Decode[Job]()
 	c := l.jobs[found.Hold]
 	switch {
 	case err != nil || c == nil || c.job == nil:

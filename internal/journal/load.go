@@ -131,7 +131,7 @@ func (l *loader) endSession() {
 // addEnd forgets the failed calls that a failed run did not get past. Whoever
 // resumes it wants them made again.
 func (l *loader) addEnd(e *Entry) error {
-	end, err := Decode[End](e)
+	end, err := e.Decode[End]()
 	if err != nil || end.Status != run.Failed && end.Status != run.Cancelled {
 		return err
 	}
@@ -140,7 +140,7 @@ func (l *loader) addEnd(e *Entry) error {
 			s.job = nil
 		}
 		if result := s.Last(KindResult); result != nil {
-			if outcome, _ := Decode[Outcome](result); outcome.Err != nil && !outcome.Once {
+			if outcome, _ := result.Decode[Outcome](); outcome.Err != nil && !outcome.Once {
 				// An error from anything but the tool leaves an intent in doubt.
 				s.entries = slices.DeleteFunc(s.entries, func(e *Entry) bool { return e.Kind == KindResult || e.Kind == KindIntent && outcome.Ran })
 			}
@@ -151,7 +151,7 @@ func (l *loader) addEnd(e *Entry) error {
 
 // addCharge takes an attempt for one of unknown cost until it is billed.
 func (l *loader) addCharge(e *Entry) error {
-	charge, err := Decode[Charge](e)
+	charge, err := e.Decode[Charge]()
 	if err != nil {
 		return err
 	}
@@ -190,7 +190,7 @@ func (c *Call) setUsage(usage model.Usage) {
 }
 
 func addCorrection(e *Entry) error {
-	found, err := Decode[Charge](e)
+	found, err := e.Decode[Charge]()
 	for _, c := range e.Slot.calls {
 		if c.charge.Generation == found.Generation && c.Line.Usage.UnpricedCalls > 0 {
 			if c.Line.Usage, c.Held.Cost = c.Line.Usage.Add(found.Usage), (model.USD{}); c.Line.Usage.TotalTokens > 0 {
@@ -208,10 +208,10 @@ func (l *loader) addCall(s *Slot, c *Call) {
 
 func (l *loader) addOutcome(e *Entry) error {
 	// Most of a result is its value, which can wait until it is asked for.
-	o, err := Decode[struct {
+	o, err := e.Decode[struct {
 		Outcome
 		Value skipValue `json:"value"`
-	}](e)
+	}]()
 	if err != nil || o.Tool == "" {
 		return err
 	}

@@ -39,7 +39,7 @@ func (j *Journal) Governed(ctx context.Context) (context.Context, context.Cancel
 	if first < 0 {
 		return nil, nil, errors.New("the run has no journal")
 	}
-	rules, err := Decode[Rules](j.Root.entries[first])
+	rules, err := j.Root.entries[first].Decode[Rules]()
 	switch {
 	case err != nil:
 		return nil, nil, err

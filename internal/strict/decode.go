@@ -25,8 +25,12 @@ type target struct {
 
 // Decode returns the T that a file holds, as much of it as is sound. Pointers to
 // what an alias repeats are equal.
-func Decode[T any](r *Reader, root *Node) *T {
+func (r *Reader) Decode[T any](root *Node) *T {
 	var value *T
+	if root.kind == stringKind { // any text is that to YAML, also a file of secrets
+		r.Failf(root.Pos, "the file must be a mapping, and is text")
+		return nil
+	}
 	r.decode(root, target{Value: reflect.ValueOf(&value).Elem(), name: "the file", at: root}, 0)
 	return value
 }

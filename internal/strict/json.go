@@ -3,27 +3,28 @@ package strict
 import (
 	"bytes"
 	"encoding/json"
+	"encoding/json/jsontext"
 	"errors"
-	"fmt"
 )
 
 // jsonParser turns valid JSON into nodes.
 type jsonParser struct {
 	*Reader
-	decoder *json.Decoder
+	decoder *jsontext.Decoder
 	text    []byte
 	at      Pos
 	counted int64 // how much of text at.Line covers
 }
 
 func (r *Reader) parseJSON(file string, text []byte) *Node {
-	p := jsonParser{Reader: r, decoder: json.NewDecoder(bytes.NewReader(text)), text: text, at: Pos{File: file, Line: 1}}
+	// A repeated key is left to distinct, which tells both lines and lets the reading go on.
+	decoder := jsontext.NewDecoder(bytes.NewReader(text), json.DefaultOptionsV1())
+	p := jsonParser{Reader: r, decoder: decoder, text: text, at: Pos{File: file, Line: 1}}
 	if invalid, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(json.RawMessage))); ok {
 		at := max(invalid.Offset-1, 0)
 		r.Failf(p.reach(at), "it is not valid JSON: %v%s", invalid, jsonRemedy(text[:at], text[at:]))
 		return nil
 	}
-	p.decoder.UseNumber()
 	if root := p.value(0); !r.refused {
 		return root
 	}
@@ -50,26 +51,27 @@ func (p *jsonParser) reach(offset int64) Pos {
 }
 
 func (p *jsonParser) value(depth int) *Node {
-	token, _ := p.decoder.Token()
+	token, _ := p.decoder.ReadToken()
 	n := &Node{Pos: p.reach(p.decoder.InputOffset()), literal: "null"}
-	switch token := token.(type) {
-	case string:
-		n.kind, n.text = stringKind, token
-	case json.Number:
+	switch kind := token.Kind(); kind {
+	case jsontext.KindString:
+		n.kind, n.text = stringKind, token.String()
+	case jsontext.KindNumber:
 		n.kind, n.text, n.literal = numberKind, token.String(), token.String()
-	case bool:
-		n.kind, n.text, n.literal = boolKind, fmt.Sprint(token), fmt.Sprint(token)
-	case json.Delim:
-		if n.kind = listKind; token == '{' {
-			n.kind = objectKind
+	case jsontext.KindTrue, jsontext.KindFalse:
+		n.kind, n.text, n.literal = boolKind, token.String(), token.String()
+	case jsontext.KindBeginArray, jsontext.KindBeginObject:
+		end := jsontext.KindEndArray
+		if n.kind = listKind; kind == jsontext.KindBeginObject {
+			n.kind, end = objectKind, jsontext.KindEndObject
 		}
-		for p.decoder.More() && p.enter(n, depth) {
+		for p.decoder.PeekKind() != end && p.enter(n, depth) {
 			if n.kind == objectKind {
 				n.keys = append(n.keys, p.value(depth+1))
 			}
 			n.items = append(n.items, p.value(depth+1))
 		}
-		if _, _ = p.decoder.Token(); n.kind == objectKind {
+		if _, _ = p.decoder.ReadToken(); n.kind == objectKind {
 			p.distinct(n)
 		}
 	}

@@ -20,7 +20,7 @@ type editArgs struct {
 func (a editArgs) where() (root, path string) { return a.Root, a.Path }
 
 func (w *Workspace) editTool() tool.Tool {
-	return newTool(w, "edit_file", "Replaces text in a file. The old text must occur exactly once, unless all is set.", tool.Read|tool.Write, w.edit)
+	return w.newTool("edit_file", "Replaces text in a file. The old text must occur exactly once, unless all is set.", tool.Read|tool.Write, w.edit)
 }
 
 func (w *Workspace) edit(_ context.Context, p place, in editArgs) (tool.Result, error) {

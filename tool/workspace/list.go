@@ -18,7 +18,7 @@ type listArgs struct {
 func (a listArgs) where() (root, path string) { return a.Root, a.Path }
 
 func (w *Workspace) listTool() tool.Tool {
-	return newTool(w, "list_files", "Lists a folder. Folders end in /, and links in @.", tool.Read, w.list, tool.Idempotent())
+	return w.newTool("list_files", "Lists a folder. Folders end in /, and links in @.", tool.Read, w.list, tool.Idempotent())
 }
 
 var marks = map[fs.FileMode]string{fs.ModeDir: "/", fs.ModeSymlink: "@"}

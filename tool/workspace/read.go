@@ -21,7 +21,7 @@ type readArgs struct {
 func (a readArgs) where() (root, path string) { return a.Root, a.Path }
 
 func (w *Workspace) readTool() tool.Tool {
-	return newTool(w, "read_file", "Reads a text file. A long one comes in parts.", tool.Read, w.read, tool.Idempotent())
+	return w.newTool("read_file", "Reads a text file. A long one comes in parts.", tool.Read, w.read, tool.Idempotent())
 }
 
 func (w *Workspace) read(ctx context.Context, p place, in readArgs) (string, error) {

@@ -34,7 +34,7 @@ func (a searchArgs) wants(e entry) bool {
 }
 
 func (w *Workspace) searchTool() tool.Tool {
-	return newTool(w, "search_files", "Finds lines in text files, as path:line:text. It skips links and .git.", tool.Read, w.search, tool.Idempotent())
+	return w.newTool("search_files", "Finds lines in text files, as path:line:text. It skips links and .git.", tool.Read, w.search, tool.Idempotent())
 }
 
 func (w *Workspace) search(ctx context.Context, p place, in searchArgs) (string, error) {

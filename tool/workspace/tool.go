@@ -15,7 +15,7 @@ import (
 type located interface{ where() (root, path string) }
 
 // newTool returns a tool that works on one place, and declares that place.
-func newTool[In located, Out any](w *Workspace, name, description string, effects tool.Effects,
+func (w *Workspace) newTool[In located, Out any](name, description string, effects tool.Effects,
 	work func(context.Context, place, In) (Out, error), options ...tool.Option,
 ) tool.Tool {
 	touches := func(_ context.Context, in In) ([]string, error) {

@@ -34,7 +34,7 @@ type writeArgs struct {
 func (a writeArgs) where() (root, path string) { return a.Root, a.Path }
 
 func (w *Workspace) writeTool() tool.Tool {
-	return newTool(w, "write_file", "Creates a file, with any folders that it needs, or replaces all of one.", tool.Write, w.write, tool.Idempotent())
+	return w.newTool("write_file", "Creates a file, with any folders that it needs, or replaces all of one.", tool.Write, w.write, tool.Idempotent())
 }
 
 func (w *Workspace) write(_ context.Context, p place, in writeArgs) (tool.Result, error) {
