@@ -119,7 +119,7 @@ func govern(ctx context.Context, j *journal.Journal, data json.RawMessage) (cont
 		named.Store, named.MaxDuration = j.Store, 0 // the duration is in stored.Budget
 		ctx = WithNamedBudget(ctx, named)
 	}
-	budget := stored.Budget
+	budget := stored.Budget.narrow(Budget{MaxCost: journal.CostCap(ctx)})
 	if budget == (Budget{}) {
 		return ctx, func() {}, nil
 	}
