@@ -48,6 +48,9 @@ type Host struct {
 	// OpenWorkspace returns the tools for the folders that a file names, or refuses
 	// them. Package folders has one. Without it a file can have no workspace.
 	OpenWorkspace func(Workspace) ([]tool.Tool, error)
+	// CheckFile, if set, can refuse a file that another names, such as an agentFile,
+	// before it is opened.
+	CheckFile func(path string) error
 	// Ceiling is the most that a file may do; its own policies only narrow it. Nil
 	// allows every tool above, on any resource, but no network.
 	Ceiling *harness.Policy

@@ -15,6 +15,7 @@ const maxNesting = 10
 type resolver struct {
 	*strict.Reader
 	source source
+	check  func(path string) error // may be nil
 	roots  map[string]*strict.Node // of each file that has been read
 	// within are the files on the way here, and depth the workflows and agents.
 	within []string
@@ -23,8 +24,8 @@ type resolver struct {
 	reached map[any]int
 }
 
-func newResolver(r *strict.Reader, from source, name string) *resolver {
-	return &resolver{Reader: r, source: from, roots: map[string]*strict.Node{}, within: []string{filepath.Clean(name)}, reached: map[any]int{}}
+func newResolver(r *strict.Reader, from source, name string, check func(string) error) *resolver {
+	return &resolver{Reader: r, source: from, check: check, roots: map[string]*strict.Node{}, within: []string{filepath.Clean(name)}, reached: map[any]int{}}
 }
 
 // workflow reports whether there is any use in going on to build spec.
@@ -111,6 +112,9 @@ func (r *resolver) read(ref *string, key string) (name string, root *strict.Node
 		return name, nil
 	}
 	root, known := r.roots[name]
+	if err == nil && !known && r.check != nil {
+		err = r.check(name)
+	}
 	if err == nil && !known {
 		var data []byte
 		if data, err = readNamed(r.source, name); err == nil {

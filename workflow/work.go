@@ -10,10 +10,12 @@ import (
 	"slices"
 
 	"github.com/agentmesh/agentmesh/agent"
+	"github.com/agentmesh/agentmesh/guardrail"
 	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/internal/schema"
 	"github.com/agentmesh/agentmesh/internal/stdjson"
 	"github.com/agentmesh/agentmesh/internal/strict"
+	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
@@ -95,6 +97,11 @@ func (b *builder) agentWork(s *step, w *workSpec) work {
 	var a *agent.Agent
 	if w.Agent != nil {
 		a = b.agent(s.view.graph, w.Agent, &w.RunConfig, s.node.name)
+		for _, options := range []*model.Options{&w.Agent.Options, &w.RunConfig.Options} {
+			if options.AsksForMedia() {
+				b.Failf(b.Where(options), "these options ask for pictures or sound, which would be lost: %s", onlyText)
+			}
+		}
 	}
 	describe := b.task(s, w)
 	expected := s.view.template(b.Where(&w.ExpectedOutput), w.ExpectedOutput)
@@ -118,9 +125,22 @@ func (b *builder) agentWork(s *step, w *workSpec) work {
 		if task.ExpectedOutput, err = expected.render(j.vars); err != nil {
 			return "", err
 		}
-		res, err := a.Run(ctx, task)
-		return res.Output, err
+		return textOf(a.Run(ctx, task))
 	}
+}
+
+const onlyText = "a node's output is text or JSON"
+
+// textOf refuses to drop the pictures or sound that some models give unasked. An answer
+// with nothing else has been rejected as empty, which would hide the cause.
+func textOf(res agent.Result, err error) (string, error) {
+	if _, rejected := errors.AsType[*guardrail.ViolationError](err); rejected && len(res.Messages) > 0 && len(res.Messages[len(res.Messages)-1].Media()) > 0 {
+		return "", fmt.Errorf("%w; it has a picture or sound, and %s", err, onlyText)
+	}
+	if len(res.Media) > 0 {
+		return "", fmt.Errorf("its answer has a picture or sound, which would be lost: %s; choose a model that gives only text", onlyText)
+	}
+	return res.Output, err
 }
 
 func (b *builder) nodeWork(s *step, w *workSpec) work {

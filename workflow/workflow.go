@@ -66,7 +66,7 @@ func load(from source, name string, host Host) (*Workflow, error) {
 	w := &Workflow{host: host, tools: b.used, reader: b.Reader, root: b.Parse(name, data)}
 	if w.root != nil {
 		spec := b.Decode[workflowSpec](w.root)
-		if spec != nil && newResolver(b.Reader, from, name).workflow(spec) {
+		if spec != nil && newResolver(b.Reader, from, name, host.CheckFile).workflow(spec) {
 			if !b.Has(&spec.Name) {
 				spec.Name = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
 				w.root = w.root.With("name", strict.Text(spec.Name)) // for the export, which has no file name
