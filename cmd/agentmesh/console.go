@@ -20,16 +20,20 @@ import (
 // a terminal, loses its control codes; only the live display goes around that.
 type console struct {
 	in       *bufio.Reader
+	keyboard *os.File // nil unless in is a terminal
 	out, err io.Writer
 	// screen is nil unless stderr is a terminal that can move its cursor.
-	screen                                     *progress.Terminal
-	inIsTerminal, outIsTerminal, errIsTerminal bool
+	screen                       *progress.Terminal
+	outIsTerminal, errIsTerminal bool
 }
 
 func newConsole(in io.Reader, out, err io.Writer) *console {
 	c := &console{
 		in: bufio.NewReader(in), out: out, err: cleaner{err},
-		inIsTerminal: isTerminal(in), outIsTerminal: isTerminal(out), errIsTerminal: isTerminal(err),
+		outIsTerminal: isTerminal(out), errIsTerminal: isTerminal(err),
+	}
+	if isTerminal(in) {
+		c.keyboard, _ = in.(*os.File)
 	}
 	if c.outIsTerminal {
 		c.out = cleaner{out}
@@ -66,6 +70,9 @@ func (c *console) print(text string) error {
 	_, err := io.WriteString(c.out, text)
 	return err
 }
+
+// show is print for what only people read, who may pipe it into a pager.
+func (c *console) show(text string) error { return c.print(plain.Clean(text)) }
 
 func (c *console) printJSON(value any) error {
 	var text strings.Builder

@@ -48,8 +48,17 @@ func denyCommand(c *console, place *storeFlag) *cobra.Command {
 func (d *decider) command(verb, short string) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: verb + " RUN [PAUSE]", Short: short, Long: short + ". If it has several pauses, name one or give --all.",
-		Args: takes(1, 2), ValidArgsFunction: d.place.completeRuns(run.Paused), RunE: d.place.with(d.run),
+		Args: takes(1, 2), ValidArgsFunction: d.place.completeRuns(run.Paused),
 	}
+	cmd.RunE = action(func(ctx context.Context, args []string) error {
+		if d.andResume {
+			return d.refused(ctx, d.run(ctx, args))
+		}
+		if cmd.Flags().Changed("max-cost") {
+			return failf(exitUsage, "--max-cost needs --resume")
+		}
+		return d.run(ctx, args)
+	})
 	cmd.Flags().BoolVar(&d.all, "all", false, "decide every open pause of the run")
 	cmd.Flags().BoolVar(&d.andResume, "resume", false, "then go on with the run")
 	cmd.Flags().StringVar(&d.by, "by", "", "the `NAME` to record as having decided (default your user name)")
@@ -57,7 +66,12 @@ func (d *decider) command(verb, short string) *cobra.Command {
 	return cmd
 }
 
-func (d *decider) run(ctx context.Context, store run.Store, args []string) error {
+func (d *decider) run(ctx context.Context, args []string) error {
+	store, err := d.place.open(ctx)
+	if err != nil {
+		return err
+	}
+	defer store.Close()
 	info, err := findRun(ctx, store, args[0])
 	if err != nil {
 		return err
@@ -71,7 +85,7 @@ func (d *decider) run(ctx context.Context, store run.Store, args []string) error
 		return err
 	}
 	if d.andResume {
-		return d.refused(ctx, d.resume(ctx, store, info, func() error { return d.decide(ctx, store, chosen) }))
+		return d.resume(ctx, store, info, func() error { return d.decide(ctx, store, chosen) })
 	}
 	if err := d.decide(ctx, store, chosen); err != nil {
 		return err

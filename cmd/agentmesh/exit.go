@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentmesh/agentmesh/cmd/agentmesh/internal/advice"
 	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/run"
@@ -119,6 +120,6 @@ func (c *console) complain(err error) {
 	if _, invalid := errors.AsType[*workflow.LoadError](err); invalid {
 		fmt.Fprintln(c.err, err)
 	} else {
-		fmt.Fprintln(c.err, "agentmesh:", err)
+		fmt.Fprintln(c.err, "agentmesh:", advice.ForFile(err.Error()))
 	}
 }

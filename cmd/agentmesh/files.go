@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/agentmesh/agentmesh/internal/plain"
 	"github.com/agentmesh/agentmesh/workflow"
 )
 
@@ -29,9 +28,9 @@ type fault struct {
 	Message string `json:"message"`
 }
 
-func judge(path string, types types) (verdict, error) {
+func judge(path string, opts *reading) (verdict, error) {
 	v := verdict{File: path}
-	file, err := inspectFile(path, types)
+	file, err := opts.inspect(path)
 	if faulty, ok := errors.AsType[*workflow.LoadError](err); ok {
 		for _, f := range faulty.Faults {
 			v.Faults = append(v.Faults, fault{f.File, f.Line, f.Err.Error()})
@@ -53,11 +52,11 @@ func (v verdict) String() string {
 	if flags := v.Needs.String(); flags != "" {
 		needs = flags
 	}
-	return plain.Clean(fmt.Sprintf("%s: %q is valid, with %s; a run needs %s\n", v.File, v.Name, count(len(v.Nodes), "node"), needs))
+	return fmt.Sprintf("%s: %q is valid, with %s; a run needs %s\n", v.File, v.Name, count(len(v.Nodes), "node"), needs)
 }
 
 func validateCommand(c *console) *cobra.Command {
-	var types types
+	var opts reading
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "validate FILE...",
@@ -67,11 +66,11 @@ func validateCommand(c *console) *cobra.Command {
 			var verdicts []verdict
 			worst := exitOK
 			for _, path := range paths {
-				v, faults := judge(path, types)
+				v, faults := judge(path, &opts)
 				if verdicts, worst = append(verdicts, v), max(worst, codeOf(ctx, faults)); faults != nil {
 					c.complain(faults)
 				} else if !asJSON {
-					err = cmp.Or(err, c.print(v.String()))
+					err = cmp.Or(err, c.show(v.String()))
 				}
 			}
 			if asJSON {
@@ -80,18 +79,18 @@ func validateCommand(c *console) *cobra.Command {
 			return cmp.Or[error](err, &exitError{code: worst})
 		}),
 	}
-	types.register(cmd)
+	opts.register(cmd)
 	jsonFlag(cmd, &asJSON)
 	return cmd
 }
 
 // viewCommand prints what view makes of one file.
 func viewCommand(c *console, use, short string, view func(*workflow.Workflow) (string, error)) *cobra.Command {
-	var types types
+	var opts reading
 	cmd := &cobra.Command{
 		Use: use, Short: short, Args: takes(1, 1), ValidArgsFunction: completeWorkflowFiles,
 		RunE: action(func(_ context.Context, args []string) error {
-			file, err := inspectFile(args[0], types)
+			file, err := opts.inspect(args[0])
 			if err != nil {
 				return err
 			}
@@ -102,7 +101,7 @@ func viewCommand(c *console, use, short string, view func(*workflow.Workflow) (s
 			return c.print(text)
 		}),
 	}
-	types.register(cmd)
+	opts.register(cmd)
 	return cmd
 }
 

@@ -1,17 +1,16 @@
 package main
 
 import (
+	"context"
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/tool/shell"
-	"github.com/agentmesh/agentmesh/workflow"
 	"github.com/agentmesh/agentmesh/workflow/folders"
 )
 
@@ -23,46 +22,31 @@ type grants struct {
 	Network bool     `json:"network,omitempty"`
 }
 
+// register leaves --allow-read to [reading].
 func (g *grants) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&g.Read, "allow-read", nil, "let the file read below `DIR`, as it may below its own and the working folder (repeatable)")
 	flags.StringArrayVar(&g.Write, "allow-write", nil, "let the file read and write below `DIR` (repeatable)")
 	flags.BoolVar(&g.Shell, "allow-shell", false, "let the file run commands in a sandbox (Linux, with bubblewrap)")
 	flags.BoolVar(&g.Network, "allow-network", false, "let commands and the service's own tools reach the network")
-	_ = cmd.MarkFlagDirname("allow-read")
 	_ = cmd.MarkFlagDirname("allow-write")
 }
 
-// forFile adds what the file has by default, and makes the folders absolute.
+// forFile adds what the file has by default, and follows the links to each folder.
 func (g grants) forFile(path string) (_ grants, err error) {
-	if g.Read, err = absolute(slices.Concat(g.Read, []string{filepath.Dir(path), "."})); err == nil {
-		g.Write, err = absolute(g.Write)
+	if g.Read, err = realFolders(slices.Concat(g.Read, ownFolders(path))); err == nil {
+		g.Write, err = realFolders(g.Write)
 	}
 	return g, err
-}
-
-func absolute(dirs []string) (all []string, _ error) {
-	for _, dir := range dirs {
-		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-			return nil, failf(exitUsage, "%q cannot be granted: there is no such folder", dir)
-		}
-		path, err := filepath.Abs(dir)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.Contains(all, path) {
-			all = append(all, path)
-		}
-	}
-	return all, nil
 }
 
 func (g grants) ceiling() *harness.Policy {
 	return &harness.Policy{Tools: []string{"**"}, Resources: []string{"**"}, Network: g.Network}
 }
 
+// folders leaves out one that has become a link since it was granted, and so leads to another.
 func (g grants) folders() *folders.Grant {
-	grant := &folders.Grant{Read: g.Read, Write: g.Write}
+	moved := func(dir string) bool { return realPath(dir) != dir }
+	grant := &folders.Grant{Read: slices.DeleteFunc(slices.Clone(g.Read), moved), Write: slices.DeleteFunc(slices.Clone(g.Write), moved)}
 	if g.Shell {
 		grant.Shell = &shell.Config{Network: g.Network, Env: map[string]string{"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": "/tmp"}}
 	}
@@ -87,10 +71,15 @@ func (g grants) String() string {
 	return strings.Join(flags, " ")
 }
 
-// withGrantHint adds the flags that a valid file needs to the faults of loading it without them.
-func withGrantHint(err error, file *inspection) error {
-	if !errors.Is(err, workflow.ErrNotGranted) {
-		return err
+func notGranted(err error, needed grants) error {
+	return failf(exitNotGranted, "%w\nIf you trust the file, give it: %v", err, needed)
+}
+
+// checkModel refuses a default model that every call would be denied.
+func (g grants) checkModel(ctx context.Context, id string) error {
+	_, err := harness.Complete(harness.WithPolicy(ctx, *g.ceiling()), noChat{}, &model.Request{Model: id})
+	if _, denied := errors.AsType[*harness.DeniedError](err); denied {
+		return failf(exitNotGranted, "the model %q searches the web, and so needs --allow-network", id)
 	}
-	return failf(exitNotGranted, "%w\nIf you trust the file, run it with: %v", err, file.needs())
+	return nil
 }

@@ -26,7 +26,7 @@ func readInput(ctx context.Context, c *console, words []string, path string) (te
 	case path != "" && path != "-":
 		from = path
 		text, err = await(ctx, func() (string, error) { return readTextFile(path) })
-	case path == "-" || !c.inIsTerminal:
+	case path == "-" || c.keyboard == nil:
 		reminder := time.AfterFunc(3*time.Second, func() { c.notef("Reading the input from stdin, until that ends.") })
 		defer reminder.Stop()
 		text, err = await(ctx, func() (string, error) { return plain.Read(c.in, maxInputMB) })

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/spf13/cobra"
+
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/tool"
 	"github.com/agentmesh/agentmesh/tool/shell"
@@ -27,19 +29,53 @@ type inspection struct {
 	host  workflow.Host
 	path  string
 	roots []workflow.Root
+	// named are the folders of the files that it names.
+	named []string
 }
 
-func inspectFile(path string, types types) (*inspection, error) {
-	file, err := inspect(types, func(host workflow.Host) (*workflow.Workflow, error) { return workflow.LoadFile(path, host) })
-	if _, faulty := errors.AsType[*workflow.LoadError](err); err != nil && !faulty {
+// reading is the flags of every command that reads a workflow file.
+type reading struct {
+	types   types
+	folders []string
+}
+
+func (r *reading) register(cmd *cobra.Command) {
+	r.types.register(cmd)
+	cmd.Flags().StringArrayVar(&r.folders, "allow-read", nil, "let the file read below `DIR`, as it may below its own and the working folder (repeatable)")
+	_ = cmd.MarkFlagDirname("allow-read")
+}
+
+// inspect loads a file, which can name others only where it may read.
+func (r *reading) inspect(path string) (*inspection, error) {
+	readable, err := realFolders(slices.Concat(r.folders, ownFolders(path)))
+	if err != nil {
+		return nil, err
+	}
+	var named []string
+	check := func(name string) error {
+		dir := filepath.Dir(realPath(name))
+		if named = append(named, dir); !within(readable, dir) {
+			return fmt.Errorf("reading %s is %w", name, workflow.ErrNotGranted)
+		}
+		return nil
+	}
+	file, err := inspect(r.types, func(host workflow.Host) (*workflow.Workflow, error) {
+		host.CheckFile = check
+		return workflow.LoadFile(path, host)
+	})
+	_, faulty := errors.AsType[*workflow.LoadError](err)
+	switch missing := beyond(readable, named); {
+	case err == nil:
+		file.path, file.named = path, named
+		return file, nil
+	case !faulty:
 		return nil, &exitError{exitUsage, err}
-	} else if errors.Is(err, workflow.ErrNoType) {
+	case len(missing) > 0:
+		return nil, notGranted(err, grants{Read: missing})
+	case errors.Is(err, workflow.ErrNoType):
 		return nil, fmt.Errorf("%w\nGive the JSON Schema of each type with --type NAME=FILE", err)
 	}
-	if file != nil {
-		file.path = path
-	}
-	return file, err
+	return nil, err
 }
 
 func inspect(types types, load func(workflow.Host) (*workflow.Workflow, error)) (_ *inspection, err error) {
@@ -87,34 +123,26 @@ func (file *inspection) describe(asked workflow.Workspace) ([]tool.Tool, error) 
 	return append(ws.Tools(), shellTool), nil
 }
 
-func below(outer, inner string) bool {
-	rel, err := filepath.Rel(outer, inner)
-	return err == nil && filepath.IsLocal(rel)
-}
-
-// realPath follows the links of a path that exists.
-func realPath(path string) string {
-	path, _ = filepath.Abs(path)
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
-}
-
 // needs returns what a run from the working folder must be granted.
 func (file *inspection) needs() (g grants) {
+	read := slices.Clone(file.named)
 	for _, root := range file.roots {
-		path := realPath(root.Path)
-		if workspace.Access(root.Access) == workspace.ReadWrite {
-			g.Write = append(g.Write, path)
-		} else if !below(realPath(filepath.Dir(file.path)), path) && !below(realPath("."), path) {
-			g.Read = append(g.Read, path)
-		}
+		read = append(read, realPath(root.Path))
 	}
-	g.Read, g.Write = slices.Compact(slices.Sorted(slices.Values(g.Read))), slices.Compact(slices.Sorted(slices.Values(g.Write)))
+	g.Write = file.writable()
+	g.Read = beyond(slices.Concat(ownFolders(file.path), g.Write), read)
 	g.Shell = slices.ContainsFunc(file.Tools(), func(spec tool.Spec) bool { return spec.Name == shellTool.Spec().Name })
 	g.Network = file.failsWith(func(host *workflow.Host) { host.Ceiling = nil })
 	return g
+}
+
+func (file *inspection) writable() (folders []string) {
+	for _, root := range file.roots {
+		if workspace.Access(root.Access) == workspace.ReadWrite {
+			folders = append(folders, realPath(root.Path))
+		}
+	}
+	return beyond(nil, folders)
 }
 
 func (file *inspection) needsModel() bool {

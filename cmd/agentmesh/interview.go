@@ -15,6 +15,7 @@ var errLater = errors.New("left for later")
 // interview asks at the terminal, and returns the pauses that are left undecided.
 func (s *session) interview(ctx context.Context, pauses []harness.Pause) []harness.Pause {
 	for i, p := range pauses {
+		dropTypedAhead(s.keyboard.Fd()) // what was typed before the question is no answer to it
 		fmt.Fprint(s.err, "\n"+describePause(p))
 		decision, err := s.askAbout(ctx, p)
 		if err != nil {
@@ -61,8 +62,8 @@ func (s *session) askAbout(ctx context.Context, p harness.Pause) (harness.Decisi
 	return assent(p, nil, false)
 }
 
-// choose asks until the reply begins one of the words. No word is the default, so that an
-// Enter that was typed during the run decides nothing.
+// choose asks until the reply begins one of the words. No word is the default, so that a
+// stray Enter decides nothing.
 func (s *session) choose(ctx context.Context, prompt string, words ...string) (string, error) {
 	for {
 		reply, err := s.ask(ctx, prompt)

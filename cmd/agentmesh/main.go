@@ -68,6 +68,10 @@ func newRoot(c *console) *cobra.Command {
 		initCommand(c), validateCommand(c), graphCommand(c), exportCommand(c), schemaCommand(c),
 		runCommand(c), runsCommand(c), modelsCommand(c),
 	)
+	// Left to itself, cobra answers an unknown shell with its help and success.
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
 	return root
 }
 

@@ -87,7 +87,7 @@ func TestUsage(t *testing.T) {
 	d := newDesk(t)
 	d.write("w.yaml", echoFile)
 	for _, args := range [][]string{
-		{"rnu"}, {"runs", "lst"}, {"run"}, {"run", "none.yaml"}, {"run", "w.yaml", "--max-cost", "-1"}, {"run", "w.yaml", "--max-cost", "1,50"},
+		{"rnu"}, {"completion", "csh"}, {"runs", "lst"}, {"run"}, {"run", "none.yaml"}, {"run", "w.yaml", "--max-cost", "-1"}, {"run", "w.yaml", "--max-cost", "1,50"},
 		{"run", "w.yaml", "--model", "gpt"}, {"run", "w.yaml", "--allow-read", "none"}, {"run", "w.yaml", "--type", "T"},
 		{"run", "w.yaml", "x", "-i", "w.yaml"}, {"graph", "w.yaml", "--format", "svg"}, {"runs", "prune", "--older-than", "week"},
 		{hostile}, {"run", hostile},

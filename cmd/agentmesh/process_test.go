@@ -184,3 +184,28 @@ func TestLeavingAPrompt(t *testing.T) {
 	p, _ := d.atTerminal("run", "w.yaml", "--no-prompt")
 	p.end(exitPaused)
 }
+
+func TestWhatIsTypedAheadApprovesNothing(t *testing.T) {
+	d := newDesk(t)
+	d.write("w.yaml", "agents: {a: {approval: 'First?', text: x}, b: {dependsOn: a, approval: 'Second?', text: x}}\n")
+	p, typeIn := d.atTerminal("run", "w.yaml")
+	p.await("Approve?")
+	typeIn("y\ny\n")
+	p.await("Approve?")
+	typeIn("l\n")
+	p.end(exitPaused)
+}
+
+func TestARunOutlivesTheReaderOfItsProgress(t *testing.T) {
+	d := newDesk(t)
+	d.write("w.yaml", echoFile)
+	reader, writer, err := os.Pipe()
+	require.NoError(t, err)
+	require.NoError(t, reader.Close())
+	defer writer.Close()
+	p := d.process("run", "w.yaml", "hi")
+	p.cmd.Stderr = writer
+	out, err := p.cmd.Output()
+	require.NoError(t, err)
+	require.Equal(t, "hi", string(out))
+}

@@ -1,10 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/agentmesh/agentmesh/model"
@@ -30,6 +30,10 @@ type recipe struct {
 	Offline  bool   `json:"offline,omitempty"`
 	// MaxCost is only for people too: the journal has the limits that bind.
 	MaxCost model.USD `json:"max_cost,omitzero"`
+	// LaterCost is the last --max-cost of a resume, which binds those after it too.
+	LaterCost model.USD `json:"later_cost,omitzero"`
+
+	writes int64 // of its document
 }
 
 var errForeignRun = errors.New("a Go program began it, and only that program can resume it")
@@ -41,13 +45,42 @@ func readRecipe(ctx context.Context, store run.Store, id string) (*recipe, error
 	} else if err != nil {
 		return nil, err
 	}
-	var r recipe
-	if err = json.Unmarshal(doc.Data, &r); r.Version > recipeVersion {
+	r := &recipe{writes: doc.Version}
+	switch err := json.Unmarshal(doc.Data, r); {
+	case r.Version > recipeVersion:
 		return nil, failf(exitSetup, "run %s: a newer agentmesh began it; upgrade this one", shortID(id))
-	} else if err != nil {
-		return nil, fmt.Errorf("run %s: its stored workflow cannot be read: %w", shortID(id), err)
+	case err != nil || r.Version < 1:
+		return nil, failf(exitSetup, "run %s: its stored workflow cannot be read: %w", shortID(id), cmp.Or(err, errors.New("it has no version")))
 	}
-	return &r, nil
+	return r, nil
+}
+
+// addTo returns b with the next write of the recipe.
+func (r *recipe) addTo(b run.Batch, id string) (run.Batch, error) {
+	data, err := json.Marshal(r)
+	b.Documents = append(slices.Clip(b.Documents), run.Document{Space: recipeSpace, Key: id, RunID: id, Version: r.writes + 1, Data: data})
+	return b, err
+}
+
+// limit stores the --max-cost of a resume, if there is one.
+func (r *recipe) limit(ctx context.Context, store run.Store, id string, most model.USD) error {
+	if !most.IsSet() {
+		return nil
+	}
+	r.LaterCost = most
+	b, err := r.addTo(run.Batch{}, id)
+	if err != nil {
+		return err
+	}
+	return store.Commit(ctx, b)
+}
+
+// maxCost returns the lower of the two.
+func (r *recipe) maxCost() model.USD {
+	if !r.MaxCost.IsSet() || r.LaterCost.IsSet() && r.LaterCost.Cmp(r.MaxCost) < 0 {
+		return r.LaterCost
+	}
+	return r.MaxCost
 }
 
 func (r *recipe) load(host workflow.Host) (*workflow.Workflow, error) {
@@ -61,13 +94,11 @@ type recipeStore struct {
 	recipe *recipe
 }
 
-func (s recipeStore) Commit(ctx context.Context, b run.Batch) error {
+func (s recipeStore) Commit(ctx context.Context, b run.Batch) (err error) {
 	if b.Create != nil {
-		data, err := json.Marshal(s.recipe)
-		if err != nil {
+		if b, err = s.recipe.addTo(b, b.Create.ID); err != nil {
 			return err
 		}
-		b.Documents = append(slices.Clip(b.Documents), run.Document{Space: recipeSpace, Key: b.Create.ID, RunID: b.Create.ID, Version: 1, Data: data})
 	}
 	return s.Store.Commit(ctx, b)
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentmesh/agentmesh/cmd/agentmesh/internal/advice"
 	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/internal/plain"
 	"github.com/agentmesh/agentmesh/mesh"
@@ -52,7 +53,7 @@ type failure struct {
 func failuresOf(res result) []failure {
 	all := make([]failure, len(res.Failures))
 	for i, f := range res.Failures {
-		all[i] = failure{f.Node, f.Path, fmt.Sprint(f.Err), f.Skipped, f.RecoveredBy}
+		all[i] = failure{f.Node, f.Path, advice.ForFile(fmt.Sprint(f.Err)), f.Skipped, f.RecoveredBy}
 	}
 	return all
 }
@@ -79,7 +80,7 @@ func (s *session) newReport(ctx context.Context, res result, err error) *report 
 		r.Offline, r.Notice = true, offlineNotice
 	}
 	if err != nil {
-		r.Error = err.Error()
+		r.Error = advice.ForFile(err.Error())
 	}
 	return r
 }
@@ -177,10 +178,12 @@ func (s *session) summarize(r *report) {
 	if r.Offline {
 		spent += " (offline, not real)"
 	}
+	// No line of a server's or a model's text may pass for the program's own.
+	why, show := strings.ReplaceAll(r.Error, "\n", "\n  | "), s.place.command("show", shortID(s.id))
 	switch {
 	case r.Status == run.Completed:
 		if !slices.ContainsFunc(r.Final, func(node string) bool { return r.Outputs[node] != nil }) {
-			s.notef("No final node gave an output. For those of the others: %s", s.place.command("show", shortID(s.id)))
+			s.notef("No final node gave an output. For those of the others: %s", show)
 		}
 		if r.ExitCode == exitPartial {
 			s.notef("Completed with failures: %s", spent)
@@ -193,13 +196,13 @@ func (s *session) summarize(r *report) {
 		s.notef("Then go on with:\n  %s", resume)
 	case r.Status == run.Suspended:
 		if r.ExitCode != exitInterrupted {
-			s.notef("agentmesh: %s", r.Error)
+			s.notef("agentmesh: %s", why)
 		}
 		s.notef("Suspended: %s\nGo on with:\n  %s", spent, resume)
 	case r.ExitCode == exitBudget:
-		s.notef("agentmesh: %s\nOut of budget: %s", r.Error, spent)
+		s.notef("agentmesh: %s\nOut of budget: %s\nFor the outputs so far:\n  %s", why, spent, show)
 	default:
-		s.notef("agentmesh: %s\nFailed: %s\nTo try again from there, unless its work was undone:\n  %s", r.Error, spent, resume)
+		s.notef("agentmesh: %s\nFailed: %s\nFor the outputs so far:\n  %s\nTo try again, unless the cause is in the file or an answer, or its work was undone:\n  %s", why, spent, show, resume)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
@@ -58,7 +59,7 @@ func (s *session) resume(ctx context.Context, store run.Store, info run.Info, fi
 	}
 	// A completed run only gives its result, for which it needs neither key nor folders.
 	if s.workflow = stored.Workflow; info.Status != run.Completed {
-		h, err := openHost(s.recipe, model.USD(s.maxCost), s.offlineDelay)
+		h, err := openHost(s.recipe, model.USD{}, s.offlineDelay)
 		if err != nil {
 			return err
 		}
@@ -76,6 +77,10 @@ func (s *session) resume(ctx context.Context, store run.Store, info run.Info, fi
 	if err := first(); err != nil {
 		return err
 	}
+	if err := s.recipe.limit(ctx, store, s.id, model.USD(s.maxCost)); err != nil {
+		return err
+	}
+	ctx = journal.WithCostCap(ctx, s.recipe.LaterCost)
 	if info.Status == run.Running {
 		s.notef("Run %s is marked as running. Waiting up to 11 seconds to see whether its process lives.", shortID(s.id))
 	}

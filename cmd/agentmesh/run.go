@@ -3,8 +3,10 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,6 +19,7 @@ import (
 
 func runCommand(c *console) *cobra.Command {
 	s := &session{console: c, place: &storeFlag{}, recipe: &recipe{Version: recipeVersion}}
+	var opts reading
 	var inputFile string
 	cmd := &cobra.Command{
 		Use:   "run FILE [INPUT...]",
@@ -34,6 +37,7 @@ Only the result goes to stdout. Ctrl-C leaves a run that "agentmesh runs resume"
 			return completeWorkflowFiles(cmd, args, typed)
 		},
 		RunE: action(func(ctx context.Context, args []string) error {
+			s.recipe.Types, s.recipe.Grants.Read = opts.types, opts.folders
 			return s.refused(ctx, s.start(ctx, args[0], args[1:], inputFile))
 		}),
 	}
@@ -41,7 +45,7 @@ Only the result goes to stdout. Ctrl-C leaves a run that "agentmesh runs resume"
 	flags.StringVarP(&inputFile, "input-file", "i", "", "read the input from `FILE`, or from stdin for -")
 	flags.StringVar(&s.recipe.Model, "model", "", "the `ID` of the model for agents that state none (default $AGENTMESH_MODEL, or "+defaultModel+")")
 	flags.BoolVar(&s.recipe.Offline, "offline", false, "let a local stand-in answer: no key and no cost, and no real answers")
-	s.recipe.Types.register(cmd)
+	opts.register(cmd)
 	s.recipe.Grants.register(cmd)
 	s.place.register(flags)
 	s.register(cmd)
@@ -50,7 +54,7 @@ Only the result goes to stdout. Ctrl-C leaves a run that "agentmesh runs resume"
 
 // start begins a run. It stores nothing until the file, its grants and the input have passed.
 func (s *session) start(ctx context.Context, path string, words []string, inputFile string) error {
-	file, err := inspectFile(path, s.recipe.Types)
+	file, err := (&reading{s.recipe.Types, slices.Concat(s.recipe.Grants.Read, s.recipe.Grants.Write)}).inspect(path)
 	if err != nil {
 		return err
 	}
@@ -63,12 +67,18 @@ func (s *session) start(ctx context.Context, path string, words []string, inputF
 	}
 	defer h.close()
 	if s.workflow, err = s.recipe.load(h.Host); err != nil {
-		// The file has the lines that its author knows.
-		_, inFile := file.load(h.Host)
-		return withGrantHint(cmp.Or(inFile, err), file)
+		return file.explain(err, h.Host)
 	}
-	if h.client == nil && file.needsModel() {
-		return errNoKey
+	if err := s.place.outside(file.writable()); err != nil {
+		return err
+	}
+	if file.needsModel() {
+		if h.client == nil {
+			return errNoKey
+		}
+		if err := s.recipe.Grants.checkModel(ctx, s.recipe.Model); err != nil {
+			return err
+		}
 	}
 	input, err := readInput(ctx, s.console, words, inputFile)
 	if err != nil {
@@ -84,6 +94,19 @@ func (s *session) start(ctx context.Context, path string, words []string, inputF
 		return err
 	}
 	return s.drive(ctx, s.pipeline.Stream(ctx, workflow.State{Input: input}, mesh.WithRunID(s.id)))
+}
+
+// explain takes the faults that the file's export has under a host.
+func (file *inspection) explain(err error, host workflow.Host) error {
+	// The file has the lines that its author knows, but a pipe cannot be read again.
+	if isRegular(file.path) {
+		_, inFile := file.load(host)
+		err = cmp.Or(inFile, err)
+	}
+	if errors.Is(err, workflow.ErrNotGranted) {
+		return notGranted(err, file.needs())
+	}
+	return err
 }
 
 // completeRecipe adds to what the flags have put there.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/openrouter/openroutertest"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -68,6 +69,7 @@ func TestControlCodesReachOnlyAPipedStdout(t *testing.T) {
 	d.write("w.yaml", echoFile)
 	requireHarmless(t, d.do(exitOK, "run", "w.yaml", hostile, "--json").out)
 	require.Equal(t, hostile, decoded[struct{ Outputs map[string]string }](d, exitOK, "run", "w.yaml", hostile).Outputs["say"])
+	requireHarmless(t, d.do(exitOK, "runs", "show", decoded[[]summary](d, exitOK, "runs", "list")[0].RunID).out)
 }
 
 func TestSeveralFinalNodesAndTheirProgress(t *testing.T) {
@@ -179,4 +181,49 @@ agents:
 	}
 	require.Contains(t, d.do(exitOK, "runs", "list").out, "not real")
 	require.Empty(t, srv.Requests())
+}
+
+func TestErrorsNameTheKeysOfTheFile(t *testing.T) {
+	d := newDesk(t)
+	d.service(openroutertest.WithModels(append(openroutertest.Models(), openroutertest.Model{ID: "gratis/one", ContextLength: 100_000})...)).
+		Handle(func(req openroutertest.Request) openroutertest.Reply {
+			return openroutertest.Call("write_file", `{"path":"a","content":"more than a few tokens"}`)
+		})
+	require.NoError(t, os.Mkdir("out", 0o700))
+	for node, want := range map[string]string{
+		"agent: {maxTurns: 1}":                   "raise maxTurns",
+		"agent: {options: {maxTokens: 1}}":       "raise options.maxTokens",
+		"agent: {options: {extra: {model: x}}}":  "options.extra",
+		"agent: {cheapest: {authors: [gratis]}}": "cheapest.includeFree",
+		"agent: {maxTurns: 1}, onError: Isolate": "raise maxTurns",
+		"retry: {}, workflow: {agents: {b: {tool: edit_file, arguments: {path: a, old: x, new: xx}}, c: {dependsOn: b, agent: {maxTurns: 1}}}}": "retry.repeatWrites",
+	} {
+		d.write("out/a", "x")
+		d.write("w.yaml", "workspace: {version: 1, roots: [{id: out, path: out, access: readWrite}]}\nagents: {a: {"+node+"}}")
+		code := exitFailed
+		if strings.Contains(node, "Isolate") {
+			code = exitPartial
+		}
+		p := d.do(code, "run", "w.yaml", "hi", "--allow-write", "out", "--json")
+		shown := d.do(exitOK, "runs", "show", decoded[[]summary](d, exitOK, "runs", "list")[0].RunID)
+		for _, text := range []string{p.out, p.err, shown.out} {
+			require.Contains(t, text, want)
+			require.NotRegexp(t, `\w\.[A-Z][a-z]`, text)
+		}
+	}
+}
+
+func TestMediaIsNeverDropped(t *testing.T) {
+	d := newDesk(t)
+	picture := []model.Media{{MIME: "image/png", Data: []byte("\x89PNG\r\n\x1a\n")}}
+	srv := d.service()
+	srv.Script(openroutertest.Reply{Text: "Here.", Images: picture}, openroutertest.Reply{Images: picture})
+	d.write("w.yaml", agentFile)
+	for range 2 {
+		require.Contains(t, d.do(exitFailed, "run", "w.yaml", "hi").err, "a picture or sound")
+	}
+	for _, node := range []string{"agent: {options: {outputs: [image]}}", "agent: {role: R}, runConfig: {options: {outputs: [text, audio]}}"} {
+		d.write("w.yaml", "agents:\n  a: {"+node+"}")
+		require.Regexp(t, "w.yaml:2: .*pictures or sound", d.do(exitInvalid, "validate", "w.yaml").err)
+	}
 }

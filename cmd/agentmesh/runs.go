@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/agentmesh/agentmesh/cmd/agentmesh/internal/advice"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -45,6 +46,9 @@ func summaryOf(info run.Info, r *recipe) summary {
 	if r != nil && r.Offline {
 		s.Offline, s.Notice = true, offlineNotice
 	}
+	if r != nil {
+		s.Error = advice.ForFile(s.Error)
+	}
 	return s
 }
 
@@ -59,7 +63,7 @@ func (s summary) cost() string {
 	return text
 }
 
-// recipeIfAny returns nil for a run whose recipe is missing, or too new to read.
+// recipeIfAny returns nil for a run whose recipe is missing, damaged or too new.
 func recipeIfAny(ctx context.Context, store run.Store, id string) (*recipe, error) {
 	r, err := readRecipe(ctx, store, id)
 	if _, refused := errors.AsType[*exitError](err); refused {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -13,6 +14,7 @@ import (
 	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/internal/testenv"
 	"github.com/agentmesh/agentmesh/mesh"
+	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/openrouter/openroutertest"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/run/sqlstore"
@@ -196,6 +198,11 @@ func TestARecipeOfALaterVersionIsRefused(t *testing.T) {
 	require.NoError(t, d.openStore().Commit(t.Context(), run.Batch{Documents: []run.Document{later}}))
 	require.Contains(t, d.do(exitSetup, "runs", "resume", id).err, "upgrade")
 	d.do(exitOK, "runs", "list")
+
+	later.Version, later.Data = 3, []byte(`{`)
+	require.NoError(t, d.openStore().Commit(t.Context(), run.Batch{Documents: []run.Document{later}}))
+	require.Contains(t, d.do(exitSetup, "runs", "resume", id).err, "cannot be read")
+	d.do(exitOK, "runs", "list")
 }
 
 func TestStoreFlag(t *testing.T) {
@@ -204,4 +211,40 @@ func TestStoreFlag(t *testing.T) {
 	require.NoFileExists(t, "typo.db")
 	place := storeFlag{"postgres://ada:secret@db/runs?password=secret"}
 	require.Equal(t, "agentmesh runs resume 1 --store postgres://ada@db/runs", place.command("resume", "1"))
+}
+
+func TestTheCapOfAResumeIsForTheWholeRun(t *testing.T) {
+	d := newDesk(t)
+	srv := d.service()
+	srv.Handle(func(openroutertest.Request) openroutertest.Reply {
+		return openroutertest.Reply{Text: "x", Cost: model.MustUSD("0.003")}
+	})
+	d.write("w.yaml", `
+x-agent: &a {options: {maxTokens: 1000}}
+agents:
+  a: {agent: *a}
+  b: {agent: *a, dependsOn: a, approval: 'Go?'}
+  c: {agent: *a, dependsOn: b, approval: 'Go?'}
+`)
+	id := decoded[report](d, exitPaused, "run", "w.yaml", "x").RunID
+	d.do(exitUsage, "runs", "approve", id, "--max-cost", "0.0075")
+	d.do(exitPaused, "runs", "approve", id, "--resume", "--max-cost", "0.0075")
+	require.Contains(t, d.do(exitBudget, "runs", "approve", id, "--resume").err, "runs show")
+	require.Regexp(t, `Max cost +0.0075`, d.do(exitOK, "runs", "show", id).out)
+	require.Equal(t, "0.006", srv.Billed().Cost.String())
+	d.do(exitOK, "runs", "resume", id, "--max-cost", "1")
+	require.Len(t, srv.Requests(), 3)
+	require.Equal(t, statusRefused, decoded[report](d, exitUsage, "runs", "approve", id, "--resume").Status)
+}
+
+func TestARecipeOfVersion1KeepsItsMeaning(t *testing.T) {
+	const stored = `{"version":1,"file":"/w.yaml","workflow":"name: w","types":{"T":{}},"model":"a/b",` +
+		`"grants":{"read":["/r"],"write":["/w"],"shell":true,"network":true},"offline":true,"max_cost":"2","later_cost":"1"}`
+	var r recipe
+	require.NoError(t, json.Unmarshal([]byte(stored), &r))
+	require.Equal(t, recipe{
+		Version: 1, File: "/w.yaml", Workflow: "name: w", Types: types{"T": []byte("{}")}, Model: "a/b", Offline: true,
+		Grants:  grants{Read: []string{"/r"}, Write: []string{"/w"}, Shell: true, Network: true},
+		MaxCost: model.MustUSD("2"), LaterCost: model.MustUSD("1"),
+	}, r)
 }

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -45,7 +48,7 @@ func (s *session) register(cmd *cobra.Command) {
 	jsonFlag(cmd, &s.asJSON)
 	flags.BoolVarP(&s.quiet, "quiet", "q", false, "show no progress")
 	flags.BoolVar(&s.noPrompt, "no-prompt", false, "pause for approvals and questions, also at a terminal")
-	flags.Var(&s.maxCost, "max-cost", "the most that may be spent; it cannot raise a limit of the file or the run")
+	flags.Var(&s.maxCost, "max-cost", "the most that the whole run may cost; it cannot raise a limit that the run began with")
 	var visible time.Duration
 	if s.screen != nil {
 		visible = 600 * time.Millisecond
@@ -55,6 +58,9 @@ func (s *session) register(cmd *cobra.Command) {
 
 // drive follows the run and, while somebody at the terminal decides its pauses, resumes it.
 func (s *session) drive(ctx context.Context, events iter.Seq2[run.Event, error]) error {
+	// A reader of stderr that goes away, such as head, must not kill the run in the midst of a
+	// call. Ignoring the signal would pass on to the commands of the sandbox.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	for {
 		res, err := s.watch(ctx, events)
 		if !s.announced || err != nil && s.neverStored(ctx) {
@@ -68,7 +74,7 @@ func (s *session) drive(ctx context.Context, events iter.Seq2[run.Event, error])
 				err = &run.SuspendedError{Err: listing}
 			}
 		}
-		if codeOf(ctx, err) == exitPaused && s.inIsTerminal && s.errIsTerminal && !s.noPrompt {
+		if codeOf(ctx, err) == exitPaused && s.keyboard != nil && s.errIsTerminal && !s.noPrompt {
 			if pauses = s.interview(ctx, pauses); len(pauses) == 0 {
 				s.spent, events = res.Usage, s.pipeline.ResumeStream(ctx, s.id)
 				continue

@@ -51,7 +51,7 @@ func showCommand(c *console, place *storeFlag) *cobra.Command {
 			case asJSON:
 				return c.printJSON(d)
 			}
-			return c.print(d.facts().String() + d.texts(place))
+			return c.show(d.facts().String() + d.texts(place))
 		}),
 	}
 	jsonFlag(cmd, &asJSON)
@@ -83,7 +83,7 @@ func detailsOf(ctx context.Context, store run.Store, info run.Info) (*details, e
 	} else {
 		d.state, err = stateSoFar(ctx, pipeline, info.ID)
 	}
-	d.File, d.Model, d.MaxCost, d.Grants = r.File, r.Model, r.MaxCost, &r.Grants
+	d.File, d.Model, d.MaxCost, d.Grants = r.File, r.Model, r.maxCost(), &r.Grants
 	d.Input, d.Outputs, d.nodes = d.state.Input, stored.Values(d.state), stored.Nodes()
 	return d, err
 }

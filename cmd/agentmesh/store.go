@@ -57,6 +57,23 @@ func (f *storeFlag) missing() bool {
 	return !f.isURL() && errors.Is(err, fs.ErrNotExist)
 }
 
+// outside refuses folders in which a file could rewrite the store, and with it its own
+// grants and limits.
+func (f *storeFlag) outside(writable []string) error {
+	if f.isURL() {
+		return nil
+	}
+	// The nearest that exists, since a root does, and since only its links can be followed.
+	place := f.dsn()
+	for _, err := os.Stat(place); err != nil && place != filepath.Dir(place); _, err = os.Stat(place) {
+		place = filepath.Dir(place)
+	}
+	if within(writable, realPath(place)) {
+		return failf(exitNotGranted, "the file could write to the store %s, and so change its own grants; give --store a place outside its workspace", f.dsn())
+	}
+	return nil
+}
+
 // with returns an action that has the store open.
 func (f *storeFlag) with(fn func(ctx context.Context, store run.Store, args []string) error) func(*cobra.Command, []string) error {
 	return action(func(ctx context.Context, args []string) error {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentmesh/agentmesh/cmd/agentmesh/internal/advice"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -120,6 +121,9 @@ func (b *Board) apply(e *run.Event, now time.Time) (news string) {
 			*r = row{name: r.name, state: running, began: now}
 		}
 		news = r.work(e, below)
+	}
+	if e.Err != nil {
+		r.detail, news = advice.ForFile(r.detail), advice.ForFile(news)
 	}
 	if news == "" {
 		return ""
