@@ -38,6 +38,7 @@ func (s storedResult) result() tool.Result {
 
 // replay returns what came of the call before the run was resumed.
 func (c *toolCall) replay(recorded *journal.Outcome) (tool.Result, error) {
+	c.scope.MarkReplayed()
 	switch {
 	case recorded.Denial != nil:
 		return tool.Result{}, &DeniedError{Tool: recorded.Denial.Tool, Reason: recorded.Denial.Reason}

@@ -29,6 +29,21 @@ func (x *execution[S]) create(seed []run.Entry) error {
 	return nil
 }
 
+// completeDurably is complete for the outermost pipeline of a durable run.
+func (x *execution[S]) completeDurably(caller context.Context, res *Result[S]) error {
+	f, err := x.follower()
+	if err != nil {
+		return x.finish(caller, &Error{Pipeline: x.name, Err: err})
+	}
+	if f != nil {
+		defer f.Left()
+	}
+	if res.State, res.Failures, err = x.complete(); f != nil {
+		f.End(*res)
+	}
+	return x.finish(caller, err)
+}
+
 // finish records how the run ended in this process.
 func (x *execution[S]) finish(caller context.Context, err error) error {
 	status := run.Failed
@@ -42,7 +57,7 @@ func (x *execution[S]) finish(caller context.Context, err error) error {
 		fallthrough
 	case suspended:
 		status = run.Suspended
-	case errors.Is(caller.Err(), context.Canceled) && errors.Is(err, context.Canceled):
+	case (errors.Is(caller.Err(), context.Canceled) || errors.Is(context.Cause(x.scope), errCancelled)) && errors.Is(err, context.Canceled):
 		status = run.Cancelled
 	}
 	// A run that cannot be marked as suspended is one whose lease will run out.

@@ -30,6 +30,25 @@ func (p *Pipeline[S]) arrows() iter.Seq[arrow] {
 	}
 }
 
+// Edge is a way from one node to another, or from [Start] or to [End].
+type Edge struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+	// Kind is "edge", "choice", "fork", "conditional_fork" or "fallback".
+	Kind string `json:"kind"`
+}
+
+// Edges returns the graph, for a picture of your own. Every node is in some edge.
+func (p *Pipeline[S]) Edges() (edges []Edge) {
+	kinds := [...]string{plainExit: "edge", conditionalExit: "choice", forkExit: "fork", conditionalForkExit: "conditional_fork"}
+	for a := range p.arrows() {
+		if edges = append(edges, Edge{p.vertices[a.from].name, p.vertices[a.to].name, kinds[a.kind]}); a.fallback {
+			edges[len(edges)-1].Kind = "fallback"
+		}
+	}
+	return edges
+}
+
 // Mermaid draws the pipeline as a Mermaid flowchart. Forks are thick, choices
 // dotted, and fallbacks labelled.
 func (p *Pipeline[S]) Mermaid() string {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"sync/atomic"
 	"time"
 
 	"github.com/agentmesh/agentmesh/internal/deep"
 	"github.com/agentmesh/agentmesh/internal/journal"
+	"github.com/agentmesh/agentmesh/internal/tap"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -22,6 +24,7 @@ type Pipeline[S any] struct {
 	forks    bool
 	undoer   *undoer      // nil if no node has an undo
 	states   deep.Type[S] // usable only if something needs copies
+	tap      atomic.Pointer[tap.Tap[Result[S]]]
 }
 
 // Result is what came of a run.
@@ -90,9 +93,10 @@ func (p *Pipeline[S]) conduct(caller context.Context, state S, opts run.Options,
 		}
 	}
 
-	res.State, res.Failures, err = x.complete()
-	if x.journal != nil {
-		err = x.finish(caller, err)
+	if x.journal == nil {
+		res.State, res.Failures, err = x.complete()
+	} else {
+		err = x.completeDurably(caller, &res)
 	}
 	res.RunID, res.Bill, res.Record = x.scope.ID(), x.scope.Bill(), x.scope.Record()
 	res.Usage, res.Metrics.Duration = res.Bill.Total(), time.Since(epoch)-began

@@ -94,6 +94,9 @@ type Event struct {
 	Index, Count int
 	Usage        model.Usage
 	Err          error
+	// Replayed says that a node, an item or a tool has finished with what an earlier process
+	// had recorded, and has done no work.
+	Replayed bool
 
 	result any
 }
@@ -106,6 +109,10 @@ type Exchange struct {
 	Requested string
 	model.Outcome
 	Began time.Time
+	// Messages are those that a chat was sent, and Answer is its reply. They are good only
+	// until the event has been handled, and must not be changed.
+	Messages []model.Message
+	Answer   model.Message
 }
 
 // opens reports whether an event of this kind is the first of a scope.
@@ -117,6 +124,9 @@ func (k EventKind) opens() bool {
 		return false
 	}
 }
+
+// MarkReplayed sets [Event.Replayed] in the later events of s.
+func (s *Scope) MarkReplayed() { s.replayed = true }
 
 // Watched reports whether anybody gets the events of s.
 func (s *Scope) Watched() bool { return s.env.stream != nil || s.env.observed }
@@ -136,6 +146,7 @@ func (s *Scope) Emit(e Event) {
 
 func (s *Scope) emit(e *Event) {
 	e.RunID, e.Path, e.Agent = s.ID(), s.pathTo(e.Path), s.agent()
+	e.Replayed = s.replayed
 	if s.env.observed && e.Kind != TextDelta && e.Kind != ReasoningDelta && e.Kind != MediaDelta {
 		s.env.host.observe(s, e)
 	}

@@ -20,7 +20,7 @@ func (g gate) Admit(ctx context.Context, req *model.Request) (model.Attempt, err
 	}
 	a := &attempt{scope: g.scope, asked: req.Model}
 	if g.scope.Watched() || jobs.Of(ctx, req) != nil {
-		a.began = time.Now()
+		a.began, a.sent = time.Now(), req.Messages
 		a.call, _ = ctx.Value(ctxkey.Call{}).(*model.Call)
 	}
 	return a, nil
@@ -30,6 +30,7 @@ type attempt struct {
 	scope *Scope
 	asked string
 	began time.Time
+	sent  []model.Message
 	call  *model.Call // nil for a chat
 }
 
@@ -48,7 +49,7 @@ func (a *attempt) Settle(resp *model.Response, err error) error {
 		a.scope.env.run.mu.Unlock()
 	}
 	if a.scope.Watched() && resp.Usage.ModelCalls > 0 {
-		exchange := &Exchange{Operation: "chat", Requested: a.asked, Outcome: resp.Outcome, Began: a.began}
+		exchange := &Exchange{Operation: "chat", Requested: a.asked, Outcome: resp.Outcome, Began: a.began, Messages: a.sent, Answer: resp.Message}
 		if a.call != nil {
 			exchange.Operation = a.call.Operation
 		}

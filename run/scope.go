@@ -45,12 +45,13 @@ const (
 // is safe for concurrent use.
 type Scope struct {
 	context.Context
-	env    *env
-	parent *Scope
-	name   string
-	ledger *ledger // nil until something is spent; guarded by env.run.mu
-	kind   Kind
-	hosted bool // this scope is the one that the host tracks
+	env      *env
+	parent   *Scope
+	name     string
+	ledger   *ledger // nil until something is spent; guarded by env.run.mu
+	kind     Kind
+	hosted   bool // this scope is the one that the host tracks
+	replayed bool
 	// writing is set while the tool of this scope writes; guarded by env.run.mu.
 	writing bool
 }

@@ -32,6 +32,13 @@ func Stream[R any](ctx context.Context, opts Options, work func(context.Context)
 	}
 }
 
+// Listen has observe get the events within s from now on, as a stream's loop does. Call it
+// before any work begins there.
+func (s *Scope) Listen(observe func(Event)) {
+	l := &listener{outer: s.env.stream, env: *s.env, cancel: func() {}, yield: func(e Event, _ error) bool { observe(e); return true }}
+	l.env.stream, s.env = l, &l.env
+}
+
 // ResultOf returns the result that the last event of a [Stream] holds. For any
 // other event it returns false.
 func ResultOf[R any](e Event) (result R, ok bool) {

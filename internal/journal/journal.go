@@ -145,6 +145,11 @@ func (j *Journal) Finish(status run.Status, cause error) error {
 	}
 }
 
+// CommitDocuments writes documents under the run's lease.
+func (j *Journal) CommitDocuments(documents ...run.Document) error {
+	return j.lease.Commit(func() (run.Batch, bool) { return run.Batch{Documents: documents}, len(documents) > 0 })
+}
+
 func (j *Journal) take() []run.Entry {
 	j.mu.Lock()
 	defer j.mu.Unlock()
