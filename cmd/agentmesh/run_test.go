@@ -186,7 +186,7 @@ agents:
 func TestErrorsNameTheKeysOfTheFile(t *testing.T) {
 	d := newDesk(t)
 	d.service(openroutertest.WithModels(append(openroutertest.Models(), openroutertest.Model{ID: "gratis/one", ContextLength: 100_000})...)).
-		Handle(func(req openroutertest.Request) openroutertest.Reply {
+		Handle(func(openroutertest.Request) openroutertest.Reply {
 			return openroutertest.Call("write_file", `{"path":"a","content":"more than a few tokens"}`)
 		})
 	require.NoError(t, os.Mkdir("out", 0o700))

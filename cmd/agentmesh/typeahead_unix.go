@@ -15,7 +15,7 @@ func dropTypedAhead(terminal uintptr) {
 		if n > 0 {
 			n, err = unix.Read(fd, line)
 		}
-		if n <= 0 && err != unix.EINTR { //nolint:errorlint // a bare errno
+		if n <= 0 && err != unix.EINTR {
 			return
 		}
 	}
