@@ -155,6 +155,7 @@ func (s *Server) batchedChat(w *responder, header http.Header, m Model, body []b
 }
 
 func (s *Server) batchedEmbeddings(w *responder, header http.Header, m Model, body []byte) (g *generation, answer any, refusal *apiError) {
+	s.jobs.calls.Add(1)
 	op, work := Operation{Kind: "embeddings", Model: m.ID, Header: header.Clone(), Body: body}, new(embedWork)
 	if err := cmp.Or(json.Unmarshal(body, work), work.read(&op)); err != nil {
 		return nil, nil, refuse(http.StatusBadRequest, "%v", err)

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/agentmesh/agentmesh/internal/money"
 	"github.com/agentmesh/agentmesh/model"
@@ -15,6 +16,8 @@ import (
 // Job is the course of a video or a batch. The zero value completes at its first poll. A job
 // is billed as it is accepted, whether or not anybody polls it.
 type Job struct {
+	// ID replaces the id that the server would make up.
+	ID string
 	// Polls is how many polls find it running. With Held, all do until [Server.ReleaseJobs].
 	Polls int
 	Held  bool
@@ -61,6 +64,8 @@ type jobs struct {
 	mu     sync.Mutex
 	script []Job
 	bought []*job
+	// calls counts the starts of videos and the embeddings of batches, for [Server.Billed].
+	calls atomic.Int64
 }
 
 // job is guarded by the lock of its jobs, once it is among them.
@@ -133,6 +138,7 @@ func (js *jobs) start(w *responder, j *job, first string, buy func()) {
 	if j.course.End = cmp.Or(j.course.End, model.JobCompleted); j.course.End != model.JobCompleted && !j.course.Cost.IsSet() {
 		j.course.Cost, j.course.NoCost = money.Zero(), true
 	}
+	j.ID = cmp.Or(j.course.ID, j.ID)
 	buy()
 	answer := encode(j.describe(first))
 	js.mu.Lock()

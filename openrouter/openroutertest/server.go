@@ -203,7 +203,7 @@ func (s *Server) Billed() model.Usage {
 	usage, operations := s.account.total(), len(s.Operations())
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	usage.ModelCalls = len(s.requests) + operations
+	usage.ModelCalls = len(s.requests) + operations + int(s.jobs.calls.Load())
 	return usage
 }
 

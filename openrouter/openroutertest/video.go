@@ -106,6 +106,7 @@ func (s *Server) startVideo(w *responder, r *http.Request) *apiError {
 	if refusal != nil {
 		return refusal
 	}
+	s.jobs.calls.Add(1)
 	var order videoOrder
 	strict := json.NewDecoder(bytes.NewReader(body))
 	strict.DisallowUnknownFields()
