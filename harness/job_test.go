@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -114,7 +115,7 @@ func TestABatchIsTheSumOfItsRequests(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, 1, spent().Held.Cmp(model.MustUSD("0.065536")))
 		require.Equal(t, 8192, srv.Requests()[1].MaxTokens)
-		require.Contains(t, srv.Requests()[1].Field("provider"), `"completion":"4"`)
+		require.Empty(t, srv.Requests()[1].Field("provider"), "a batch takes no ceiling")
 		require.Zero(t, one[0].MaxTokens)
 
 		_, err = chats.Poll(ctx, job.Ticket)
@@ -136,6 +137,25 @@ func TestABatchIsTheSumOfItsRequests(t *testing.T) {
 	})
 }
 
+// A batch takes no ceiling, and so may go to a provider that asks far more than the list price.
+func TestABatchIsBoundedByTheDearestOffer(t *testing.T) {
+	cheap, dear := model.MustUSD("1"), model.MustUSD("100")
+	srv := ort.Start(t, ort.WithModels(
+		ort.Model{ID: "a/chat", PromptPrice: cheap, CompletionPrice: cheap},
+		ort.Model{ID: "a/chat:batch", PromptPrice: cheap, CompletionPrice: dear},
+		ort.Model{ID: "a/embed", PromptPrice: cheap, Outputs: []string{"embeddings"}},
+		ort.Model{ID: "a/embed:batch", PromptPrice: dear, Outputs: []string{"embeddings"}},
+	))
+	ctx := harness.WithBudget(t.Context(), harness.Budget{MaxCost: model.MustUSD("0.1")})
+	_, err := srv.Client().ChatBatcher().Start(ctx, []model.Request{{Model: "a/chat", Messages: []model.Message{model.User("Hi")}, MaxTokens: 1001}})
+	require.ErrorContains(t, err, "budget for cost")
+	require.NotContains(t, err.Error(), "cannot be bounded")
+	_, err = srv.Client().EmbedBatcher().Start(ctx, []model.EmbedRequest{{Model: "a/embed", Texts: []string{strings.Repeat("a", 1001)}}})
+	require.ErrorContains(t, err, "budget for cost")
+	require.NotContains(t, err.Error(), "cannot be bounded")
+	require.Empty(t, srv.Jobs())
+}
+
 func TestABatchOfEmbeddingsIsBounded(t *testing.T) {
 	srv, ctx := ort.Start(t), harness.WithBudget(t.Context(), harness.Budget{MaxCost: model.MustUSD("1"), MaxTokens: 1000})
 	one := []model.EmbedRequest{{Model: "openai/text-embedding-3-small", Texts: []string{"a"}}}
@@ -145,6 +165,7 @@ func TestABatchOfEmbeddingsIsBounded(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, batch.Err())
 	require.Equal(t, batch.Usage, harness.Spent(ctx).Usage)
+	require.Equal(t, srv.Billed(), batch.Usage)
 }
 
 func TestAPolicyGovernsEachRequestOfABatch(t *testing.T) {

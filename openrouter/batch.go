@@ -35,6 +35,7 @@ func checkBatch(count int, check func(i int) (modelID string, err error)) (model
 		}
 		if err != nil {
 			e, _ := errors.AsType[*model.Error](invalid(err))
+			e = new(*e) // that of the catalog is shared
 			e.Message = fmt.Sprintf("request %d: %s", i, e.Message)
 			return "", e
 		}
@@ -51,6 +52,7 @@ func notInBatch(what string) error {
 func (c *Client) batchOrder(path, modelID string, count int, encode func(ctx context.Context, i int) (note string, _ body, _ error)) *jobOrder {
 	return &jobOrder{
 		call:   model.Call{Model: modelID, Job: &model.Purchase{Calls: count}},
+		prices: &batchPrices{priceList: priceList{c.prices, c}},
 		target: c.batchesURL(),
 		facts:  url.Values{"count": {strconv.Itoa(count)}},
 		encode: func(ctx context.Context) (body, error) {
@@ -76,9 +78,9 @@ func (c *Client) batchOrder(path, modelID string, count int, encode func(ctx con
 type batchState struct {
 	jobState
 	Model  string `json:"model"`
-	Counts *struct {
-		Completed int `json:"completed"`
-		Failed    int `json:"failed"`
+	Counts struct {
+		Completed *int `json:"completed"`
+		Failed    int  `json:"failed"`
 	} `json:"request_counts"`
 	// Results are read one by one, so that one of an odd shape spoils no other.
 	Results []json.RawMessage `json:"results"`
@@ -108,10 +110,10 @@ func batchReader[Res any](c *Client, decode func(note string, answer []byte) (Re
 		if s.Status == "completed" && s.Results == nil {
 			return job, failure(model.ErrBadResponse, "the batch has completed, and the response has no results")
 		}
-		answeredNone := s.Counts != nil && s.Counts.Completed == 0 || s.Counts == nil && s.Status == "failed"
-		job = jobOf[model.Batch[Res]](c, &s.jobState, count, answeredNone && s.Status != "completed")
-		if job.Total = count; s.Counts != nil {
-			job.Done = min(max(s.Counts.Completed+s.Counts.Failed, 0), count)
+		answered := s.Counts.Completed
+		job = jobOf[model.Batch[Res]](c, &s.jobState, count, answered != nil && *answered == 0 && s.Status != "completed")
+		if job.Total = count; answered != nil {
+			job.Done = min(max(*answered+s.Counts.Failed, 0), count)
 		}
 		if job.Status == model.JobCompleted {
 			job.Done, job.Result = count, &model.Batch[Res]{

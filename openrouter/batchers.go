@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/shopspring/decimal"
+
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/routing"
 )
@@ -43,6 +45,7 @@ func (c *Client) prepareChats(ctx context.Context, requests []model.Request) (*j
 		return nil, err
 	}
 	o := c.batchOrder("/v1/chat/completions", modelID, len(chats), func(ctx context.Context, i int) (string, body, error) {
+		chats[i].Routing = routing.New() // a batch does not take the ceiling that a cap has set
 		payload, err := encodeRequest(ctx, chats[i], false)
 		return "", payload, err
 	})
@@ -86,8 +89,18 @@ func (c *Client) prepareEmbeddingBatch(_ context.Context, requests []model.Embed
 	})
 	o.call.Bound = func(ctx context.Context, capped model.Caps) (sum model.Bound, err error) {
 		for i, e := range all {
-			// The ceiling is reserved but not sent: these requests take no provider object.
-			most, unbounded := e.size.limits(c, modelID, new(routing.New()), model.Bound{Cost: requests[i].MaxCost}).bound(ctx, capped)
+			l := e.size.limits(c, modelID, new(routing.New()), model.Bound{Cost: requests[i].MaxCost})
+			l.cost = func(ctx context.Context) (cost decimal.Decimal, err error) {
+				m, err := o.prices.Get(ctx, modelID)
+				if err == nil && !m.Priced() {
+					err = fmt.Errorf("the catalog has no fixed price for %q", modelID)
+				}
+				if err == nil {
+					cost, _, err = e.size.price(m, e.size.text, routing.Price{})
+				}
+				return cost, err
+			}
+			most, unbounded := l.bound(ctx, capped)
 			sum.Tokens += most.Tokens
 			if sum.Cost, err = sum.Cost.Add(most.Cost); unbounded != nil || err != nil {
 				return sum, fmt.Errorf("request %d: %w", i, errors.Join(unbounded, err))

@@ -35,6 +35,7 @@ type remote[Req, Res any] struct {
 // jobOrder is a job that is ready to be started.
 type jobOrder struct {
 	call   model.Call
+	prices catalog.Catalog
 	target string
 	// encode is called for each attempt, once the gate has tightened the request.
 	encode func(context.Context) (body, error)
@@ -88,7 +89,7 @@ func (r remote[Req, Res]) Start(ctx context.Context, req Req) (model.Job[Res], e
 }
 
 func (c *Client) buy(ctx context.Context, o *jobOrder) (model.Ticket, model.Usage, error) {
-	return model.BuyJob(catalog.NewContext(ctx, c.prices), o.call, func(ctx context.Context) (string, error) {
+	return model.BuyJob(catalog.NewContext(ctx, o.prices), o.call, func(ctx context.Context) (string, error) {
 		payload, err := o.encode(ctx)
 		if err != nil {
 			return "", c.redact(unsendable(ctx, err))

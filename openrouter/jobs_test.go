@@ -116,6 +116,17 @@ func TestTheCostOfAVideoIsNeverTakenForZero(t *testing.T) {
 	require.Equal(t, model.Usage{ModelCalls: 1, Cost: model.MustUSD("0")}, clips.Usage)
 }
 
+func TestAnEndWithNoCostIsUnknownUnlessNothingWasAnswered(t *testing.T) {
+	video, err := once(t, plain(`{"status":"failed","error":"No."}`)).VideoMaker().Poll(t.Context(), "video/v")
+	require.NoError(t, err)
+	require.Equal(t, model.Usage{ModelCalls: 1, UnpricedCalls: 1}, video.Usage)
+	for counts, unpriced := range map[string]int{`null`: 2, `{}`: 2, `{"completed":1}`: 2, `{"completed":0}`: 0} {
+		batch, err := once(t, plain(`{"status":"failed","request_counts":`+counts+`}`)).ChatBatcher().Poll(t.Context(), "chat-batch/b?count=2")
+		require.NoError(t, err)
+		require.Equal(t, unpriced, batch.Usage.UnpricedCalls, counts)
+	}
+}
+
 func TestAPollRefusesWhatItCannotRead(t *testing.T) {
 	for _, answer := range []string{``, `{}`, `[]`, `{"status":"done"}`, `{"id":"other","status":"completed"}`, `{"status":"completed"}`} {
 		_, err := once(t, plain(answer)).ChatBatcher().Poll(t.Context(), "chat-batch/b?count=1")

@@ -75,6 +75,7 @@ func (c *Client) prepareVideo(ctx context.Context, req model.VideoRequest) (*job
 	}
 	return &jobOrder{
 		call:   model.Call{Model: req.Model, Bound: c.videoLimits(req).bound},
+		prices: c.prices,
 		target: c.base.JoinPath("videos").String(),
 		encode: func(ctx context.Context) (body, error) { return encodeBody(ctx, wire, media) },
 		facts:  url.Values{"model": {req.Model}},
@@ -147,7 +148,8 @@ func (c *Client) lookAtVideo(ctx context.Context, name jobName) (job model.Job[m
 	if err != nil {
 		return job, err
 	}
-	job = jobOf[model.Clips](c, &s.jobState, 1, s.Status == "failed")
+	// The service does not say that a failed video is free, so that is looked up too.
+	job = jobOf[model.Clips](c, &s.jobState, 1, false)
 	receipt := model.Receipt{Usage: job.Usage, ID: s.Generation, Model: name.facts.Get("model")}
 	if job.Status.Ended() && job.Usage.UnpricedCalls > 0 && s.Generation != "" {
 		c.lookUpBill(ctx, s.Generation, &receipt)
