@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
@@ -150,7 +151,7 @@ func (p *pending) found(billed model.Usage) (whole, difference model.Usage) {
 		known.Cost, known.UnpricedCalls = billed.Cost, 0
 		billed, p.held[tokens] = known, 0
 	}
-	difference, _ = minus(billed, p.known)
+	difference, _ = jobs.Minus(billed, p.known)
 	return billed, difference
 }
 

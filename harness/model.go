@@ -95,15 +95,19 @@ func settleWhole(scope *run.Scope, whole model.Attempt, resp *model.Response, er
 // responses spares each call its largest allocation. No gate keeps what it settles.
 var responses = sync.Pool{New: func() any { return new(model.Response) }}
 
-// unreserved counts, in every budget, what a chat spends without reporting it.
-func (r *rules) unreserved() *reservation {
+// Unreserved has every budget count an attempt that only the run has admitted: what a chat
+// or a layer of middleware spends without reporting it. It takes nil rules.
+func (r *rules) Unreserved(ctx context.Context, asked string, counted model.Attempt) model.Attempt {
+	if r == nil || r.account == nil {
+		return counted
+	}
 	nothing := &reservation{account: r.account}
 	for _, b := range r.shared {
 		if key, err := b.key(); err == nil { // else the chat's own attempts are refused
 			nothing.shares = append(nothing.shares, &share{NamedBudget: b, key: key})
 		}
 	}
-	return nothing
+	return &attempt{ctx: ctx, asked: asked, reserved: nothing, counted: counted}
 }
 
 // admitChat is admitWhole, with a record in slot if the run is durable.
@@ -127,8 +131,8 @@ func admitWhole(outer context.Context, scope *run.Scope, chat model.Chat, req *m
 			gate = scope.Value(ctxkey.Gate{}).(model.Gate)
 		}
 		whole, err := gate.Admit(scope, req)
-		if err == nil && r != nil && r.account != nil {
-			whole = &attempt{ctx: scope, asked: req.Model, reserved: r.unreserved(), counted: whole}
+		if err == nil {
+			whole = r.Unreserved(scope, req.Model, whole)
 		}
 		return scope, req, whole, err
 	}

@@ -54,7 +54,8 @@ func RelayCall[Req, Res any](ctx context.Context, op model.Operation[Req, Res], 
 		return res, err
 	}
 	_, vouches := op.(reporter)
-	reports := vouches || leadsToReporters(reflect.ValueOf(op), isOperation, 0)
+	vouches = vouches || leadsTo(reflect.ValueOf(op), isOperation, isReportingRemote, 0)
+	reports := vouches || leadsTo(reflect.ValueOf(op), isOperation, isReporter, 0)
 	relay := func(ctx context.Context) (res Res, err error) {
 		scope, err := run.Begin(ctx, run.Group, "", run.Options{})
 		if err != nil {
@@ -93,8 +94,8 @@ func admitCall(scope *run.Scope, call *model.Call, reports bool) (ctx context.Co
 	req, admitting := &model.Request{Model: call.Model}, context.WithValue(scope, ctxkey.Call{}, call)
 	if r := rulesOf(scope); r == nil || reports {
 		whole, err = scope.Value(ctxkey.Gate{}).(model.Gate).Admit(admitting, req)
-		if err == nil && r != nil && r.account != nil {
-			whole = &attempt{ctx: scope, asked: req.Model, reserved: r.unreserved(), counted: whole}
+		if err == nil {
+			whole = r.Unreserved(scope, req.Model, whole)
 		}
 	} else if whole, err = r.Admit(admitting, req); err == nil && r.account != nil {
 		ctx = context.WithValue(ctx, wholeKey{}, whole.(*attempt).reserved)

@@ -21,7 +21,7 @@ func reportsAttempts(chat model.Chat) bool {
 	if _, ok := chat.(reporter); ok {
 		return true
 	}
-	return leadsToReporters(reflect.ValueOf(chat), isChat, 0)
+	return leadsTo(reflect.ValueOf(chat), isChat, isReporter, 0)
 }
 
 func isChat(t reflect.Type) bool { return t.Implements(chatType) }
@@ -29,11 +29,20 @@ func isChat(t reflect.Type) bool { return t.Implements(chatType) }
 // isOperation goes by name, since a wrapper such as [model.FanOut] holds one of other types.
 func isOperation(t reflect.Type) bool {
 	_, ok := t.MethodByName("Do")
+	return ok || isRemote(t)
+}
+
+func isRemote(t reflect.Type) bool {
+	_, ok := t.MethodByName("Poll")
 	return ok
 }
 
-// leadsToReporters is reportsAttempts for a client of any contract.
-func leadsToReporters(client reflect.Value, isClient func(reflect.Type) bool, depth int) bool {
+func isReporter(t reflect.Type) bool { return t.Implements(reporterType) }
+
+func isReportingRemote(t reflect.Type) bool { return isReporter(t) && isRemote(t) }
+
+// leadsTo reports whether client is wanted, or holds clients that all lead to one that is.
+func leadsTo(client reflect.Value, isClient, wanted func(reflect.Type) bool, depth int) bool {
 	const deepest = 16
 	for client.Kind() == reflect.Interface {
 		client = client.Elem()
@@ -41,7 +50,7 @@ func leadsToReporters(client reflect.Value, isClient func(reflect.Type) bool, de
 	if !client.IsValid() || depth > deepest {
 		return false
 	}
-	if client.Type().Implements(reporterType) {
+	if wanted(client.Type()) {
 		return true
 	}
 	if client = reflect.Indirect(client); client.Kind() != reflect.Struct {
@@ -59,7 +68,7 @@ func leadsToReporters(client reflect.Value, isClient func(reflect.Type) bool, de
 		}
 	}
 	for _, value := range inner {
-		if !leadsToReporters(value, isClient, depth+1) {
+		if !leadsTo(value, isClient, wanted, depth+1) {
 			return false
 		}
 	}

@@ -194,7 +194,7 @@ func (s *share) settle(usage model.Usage, generation string) *BudgetError {
 			if _, held := state.Jobs[s.id]; s.jobCalls > 0 && !held {
 				return false // whoever took over from this process has seen the job end
 			}
-			state.Usage, _ = minus(state.Usage, jobs.Unpriced(s.stake().calls()))
+			state.Usage, _ = jobs.Minus(state.Usage, jobs.Unpriced(s.stake().calls()))
 			delete(state.Jobs, s.id)
 			state.Held.add(s.amount, -1)
 		}

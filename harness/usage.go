@@ -1,8 +1,6 @@
 package harness
 
 import (
-	"slices"
-
 	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
@@ -16,12 +14,12 @@ func uncounted(scope *run.Scope, made, answered bool, reported model.Usage, err 
 	rest := reported
 	if made {
 		counted := scope.Bill().Total()
-		_, within := minus(counted, reported)
+		_, within := jobs.Excess(counted, reported)
 		switch {
 		case reported == counted, err != nil && within, answered && reported.ModelCalls <= counted.ModelCalls:
 			return model.Usage{}
 		case reported.ModelCalls > 1:
-			if beyond, summed := minus(reported, counted); summed {
+			if beyond, summed := jobs.Excess(reported, counted); summed {
 				rest = beyond
 			}
 		}
@@ -31,13 +29,4 @@ func uncounted(scope *run.Scope, made, answered bool, reported model.Usage, err 
 		rest.UnpricedCalls = rest.ModelCalls
 	}
 	return rest
-}
-
-// minus returns u less part, and whether u can be a sum that includes part.
-func minus(u, part model.Usage) (model.Usage, bool) {
-	d, err := jobs.Minus(u, part)
-	return d, err == nil && slices.Min([]int{
-		d.Cost.Sign(), d.ModelCalls, d.PromptTokens, d.CompletionTokens, d.TotalTokens,
-		d.CachedTokens, d.CacheWriteTokens, d.ReasoningTokens, d.UnpricedCalls,
-	}) >= 0
 }

@@ -62,6 +62,9 @@ type Outcome struct {
 	NativeFinishReason string `json:"native_finish_reason,omitempty"`
 	// Refusal is the model's explanation, if it declined to answer.
 	Refusal string `json:"refusal,omitempty"`
+	// Counted is set only within a layer of middleware, to the usage that has been billed
+	// already. A cache that stores it with the answer is not billed for that again.
+	Counted *Usage `json:"counted,omitempty"`
 }
 
 // FinishReason says why a model stopped. A service may add reasons.

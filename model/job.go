@@ -66,4 +66,6 @@ const (
 )
 
 // Ended reports whether the job will change no more.
-func (s JobStatus) Ended() bool { return s != JobPending && s != JobRunning }
+func (s JobStatus) Ended() bool {
+	return s == JobCompleted || s == JobFailed || s == JobCancelled || s == JobExpired
+}

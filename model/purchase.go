@@ -49,6 +49,9 @@ func StartJob[Res any](ctx context.Context, operation string, req any, start fun
 // until [EndJob]. send returns the name by which the adapter will poll the job. Its error
 // must match [ErrOutcomeUnknown] unless it is certain that no job began.
 //
+// An adapter that calls it gives its [Remote] a method ReportsAttempts(), or middleware
+// around [Await] takes that for one which passes no gate.
+//
 // A ticket beside an error is that of a job which began as the budget ran out.
 func BuyJob(ctx context.Context, call Call, send func(context.Context) (name string, err error)) (ticket Ticket, usage Usage, err error) {
 	var job Purchase

@@ -63,6 +63,9 @@ func Wait[Req, Res any](ctx context.Context, remote Remote[Req, Res], ticket Tic
 	poll := func(ctx context.Context) error {
 		return p.until(ctx, func() (Progress, error) {
 			now, err := remote.Poll(ctx, ticket)
+			if s := now.Status; err == nil && s != JobPending && s != JobRunning && !s.Ended() {
+				err = &Error{Kind: ErrBadResponse, Message: fmt.Sprintf("the job has the unknown status %q", s)}
+			}
 			if err == nil {
 				job = now
 			}
@@ -140,9 +143,6 @@ type awaited[Req, Res any] struct {
 	remote  Remote[Req, Res]
 	polling Polling
 }
-
-// ReportsAttempts keeps middleware from reserving for the whole, since a [Remote] passes the gate in [BuyJob].
-func (awaited[Req, Res]) ReportsAttempts() {}
 
 func (a awaited[Req, Res]) Do(ctx context.Context, req Req) (res Res, err error) {
 	job, err := a.remote.Start(ctx, req)

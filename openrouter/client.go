@@ -22,6 +22,7 @@ import (
 	"github.com/go-resty/resty/v2"
 
 	"github.com/agentmesh/agentmesh/catalog"
+	"github.com/agentmesh/agentmesh/routing"
 )
 
 // Client calls OpenRouter. It is safe for concurrent use, and one serves a
@@ -67,6 +68,10 @@ func New(cfg Config) (*Client, error) {
 	}
 	return c, nil
 }
+
+// Privacy returns the restrictions of [Config.Routing] on where data may go. Middleware
+// passes them on to a backup.
+func (c *Client) Privacy() routing.Preferences { return c.cfg.Routing.Privacy() }
 
 // Close closes the idle connections. Calls in flight go on.
 func (c *Client) Close() error {

@@ -7,6 +7,7 @@ package jobs
 
 import (
 	"context"
+	"slices"
 
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/internal/watch"
@@ -76,4 +77,13 @@ func Minus(u, part model.Usage) (model.Usage, error) {
 		UnpricedCalls:    u.UnpricedCalls - part.UnpricedCalls,
 		Cost:             cost,
 	}, err
+}
+
+// Excess returns u less part, and whether u can be a sum that includes part.
+func Excess(u, part model.Usage) (model.Usage, bool) {
+	d, err := Minus(u, part)
+	return d, err == nil && slices.Min([]int{
+		d.Cost.Sign(), d.ModelCalls, d.PromptTokens, d.CompletionTokens, d.TotalTokens,
+		d.CachedTokens, d.CacheWriteTokens, d.ReasoningTokens, d.UnpricedCalls,
+	}) >= 0
 }

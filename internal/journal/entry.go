@@ -119,10 +119,11 @@ type Outcome struct {
 // Error is what is kept of an error: its text, and the few types that the
 // library itself acts on.
 type Error struct {
-	Text     string       `json:"text"`
-	Model    *model.Error `json:"model,omitempty"`
-	Panicked bool         `json:"panicked,omitempty"`
-	TimedOut bool         `json:"timed_out,omitempty"`
+	Text     string          `json:"text"`
+	Model    *model.Error    `json:"model,omitempty"`
+	Job      *model.JobError `json:"job,omitempty"`
+	Panicked bool            `json:"panicked,omitempty"`
+	TimedOut bool            `json:"timed_out,omitempty"`
 	// Aborted is set and read by the harness.
 	Aborted bool `json:"aborted,omitempty"`
 }
@@ -134,6 +135,9 @@ func ErrorOf(err error) *Error {
 	}
 	e := &Error{Text: err.Error(), TimedOut: errors.Is(err, context.DeadlineExceeded)}
 	_, e.Panicked = errors.AsType[*run.PanicError](err)
+	if job, ok := errors.AsType[*model.JobError](err); ok {
+		e.Job = &model.JobError{Ticket: job.Ticket, Status: job.Status, Reason: job.Reason}
+	}
 	if failed, ok := errors.AsType[*model.Error](err); ok {
 		e.Model = new(*failed)
 		e.Model.Err = nil
@@ -150,6 +154,9 @@ func (e *Error) Err(also ...error) error {
 	}
 	if e.Model != nil {
 		also = append(also, e.Model)
+	}
+	if e.Job != nil {
+		also = append(also, e.Job)
 	}
 	if e.Panicked {
 		also = append(also, &run.PanicError{Value: e.Text})

@@ -181,3 +181,19 @@ func (s *Slot) Fan(ctx context.Context, count int) (func(int) context.Context, e
 	}
 	return func(i int) context.Context { return all.At(strconv.Itoa(i)).Within(ctx) }, nil
 }
+
+// awaitsJob reports whether err is a wait that was given up for a job in the books. That is
+// no outcome to record: a replay gets the same job from its start, and polls again.
+func awaitsJob(err error) bool {
+	job, ok := errors.AsType[*model.JobError](err)
+	return ok && !job.Status.Ended() && job.Ticket.Name() != string(job.Ticket)
+}
+
+// HasJob reports whether an earlier process bought a job at or below s that has not failed.
+// It takes a nil slot.
+func (s *Slot) HasJob() (found bool) {
+	if s != nil {
+		s.walk(func(s *Slot) { found = found || s.job != nil && !s.job.failed() })
+	}
+	return found
+}

@@ -74,6 +74,9 @@ func (s *Slot) once(ctx context.Context, what string, request Digest, result any
 		s.Yield()
 		return false, err
 	}
+	if awaitsJob(err) {
+		return false, err
+	}
 	value, unfit := json.Marshal(result)
 	if unfit != nil {
 		return false, cmp.Or(err, unfit)

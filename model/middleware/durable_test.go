@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentmesh/agentmesh/catalog"
+	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/model/middleware"
@@ -37,6 +38,10 @@ type outcome struct {
 
 // interrupted runs a node that must be suspended once, and resumes it.
 func interrupted(ctx context.Context, t *testing.T, node func(context.Context) (string, model.Usage, error)) mesh.Result[outcome] {
+	return interruptedUnder(ctx, t, harness.Budget{MaxCost: usd("1")}, node)
+}
+
+func interruptedUnder(ctx context.Context, t *testing.T, limits harness.Budget, node func(context.Context) (string, model.Usage, error)) mesh.Result[outcome] {
 	store := must(sqlstore.Open(ctx, filepath.Join(t.TempDir(), "runs.db"), sqlstore.WithoutSync()))
 	defer store.Close()
 	g := mesh.NewGraph[outcome]()
@@ -47,7 +52,7 @@ func interrupted(ctx context.Context, t *testing.T, node func(context.Context) (
 	g.AddEdge(mesh.Start, "node")
 	g.AddEdge("node", mesh.End)
 	p := must(g.Compile("p", mesh.WithStore(store)))
-	_, err := p.Run(capped(ctx, "1"), outcome{}, mesh.WithRunID("r"))
+	_, err := p.Run(harness.WithBudget(ctx, limits), outcome{}, mesh.WithRunID("r"))
 	require.ErrorIs(t, err, run.ErrSuspended)
 	res, err := p.Resume(ctx, "r")
 	require.NoError(t, err)

@@ -1,6 +1,7 @@
 package middleware
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,9 @@ type FailoverConfig struct {
 // Failover asks backup when a call has failed, unless its output has begun to reach the
 // caller, it may have started a job, or it ended in a [run.Signal], a cancellation or a
 // denial. The layers after this one are not around backup. If both fail, the error matches both.
+//
+// The wrapped client's restrictions on where data may go are added to the Routing of the
+// request that backup gets.
 func Failover[Req, Res any](backup model.Operation[Req, Res], cfg FailoverConfig) Layer {
 	return newFailover(backup, cfg, func(strict bool) handler[Req, Res, model.Piece[Res]] {
 		return callOperation(backup, unmetered[Req](), strict)
@@ -35,6 +39,7 @@ func FailoverChat(backup model.Chat, cfg FailoverConfig) Layer {
 
 type failoverLayer[Req, Res, E any] struct {
 	FailoverConfig
+	client any
 	backup func(strict bool) handler[Req, Res, E]
 }
 
@@ -49,29 +54,30 @@ func newFailover[Req, Res, E any](client any, cfg FailoverConfig, backup func(bo
 	case cfg.When == nil:
 		cfg.When = Outage
 	}
-	return failoverLayer[Req, Res, E]{cfg, backup}
+	return failoverLayer[Req, Res, E]{cfg, client, backup}
 }
 
-func failover[Req, Res, E any](l failoverLayer[Req, Res, E], s *stack[Req, Res, E], next handler[Req, Res, E]) handler[Req, Res, E] {
+func failover[Req, Res, E any](l failoverLayer[Req, Res, E], s *stack[Req, Res, E], next handler[Req, Res, E]) (handler[Req, Res, E], error) {
 	backup := l.backup(s.strict)
+	restrict, unfit := restriction[Req](s.client, l.client)
 	return func(ctx context.Context, req Req, show func(E) bool) (Res, error) {
 		place, shown := s.place(ctx, "failover"), false
 		first, second := place.At("first"), place.At("backup")
 		if reached(second) {
 			before := recall(ctx, first)
-			res, err := backup(second.Within(ctx), withModel(req, l.Model), show)
+			res, err := backup(second.Within(ctx), restrict(withModel(req, l.Model)), show)
 			return plus(res, before), err
 		}
 		failed, why := next(first.Within(ctx), req, noting(show, &shown))
-		if shown || !repeatable(ctx, why) || !l.When(why) {
+		if shown || !repeatable(ctx, first, why) || !l.When(why) {
 			return failed, why
 		}
-		res, err := backup(second.Within(ctx), withModel(req, l.Model), show)
+		res, err := backup(second.Within(ctx), restrict(withModel(req, l.Model)), show)
 		if err != nil {
 			err = fmt.Errorf("%w (after failing over from: %w)", err, why)
 		}
 		return plus(res, usageOf(failed)), err
-	}
+	}, cmp.Or(s.canChoose(), unfit)
 }
 
 func withModel[Req any](req Req, id string) Req {

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -47,13 +48,16 @@ func recoverable(ctx context.Context, err error) bool {
 }
 
 // repeatable is recoverable for a layer that would pay for the work again. A job that may
-// be running, as when a wait for it was given up, is not bought twice.
-func repeatable(ctx context.Context, err error) bool {
+// be running, as when a wait for it was given up, is not bought twice. Nor is one that
+// an earlier process bought in slot, which a breaker may have kept this one from coming to.
+func repeatable(ctx context.Context, slot *journal.Slot, err error) bool {
 	if !recoverable(ctx, err) || errors.Is(err, model.ErrOutcomeUnknown) {
 		return false
 	}
-	job, waited := errors.AsType[*model.JobError](err)
-	return !waited || job.Status.Ended() && job.Status != model.JobCompleted
+	if job, waited := errors.AsType[*model.JobError](err); waited {
+		return job.Status.Ended() && job.Status != model.JobCompleted
+	}
+	return !slot.HasJob()
 }
 
 func is[E error](err error) bool {

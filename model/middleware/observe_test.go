@@ -23,8 +23,9 @@ func TestObserve(t *testing.T) {
 			seen = nil
 		}
 		secret := &model.Error{Kind: model.ErrForbidden, Message: "secret"}
-		chat := must(middleware.Chat(scripted(fail(errBusy), fail(secret), say("a", "b")), observe,
-			middleware.Retry(middleware.RetryConfig{InitialDelay: time.Hour, MaxDelay: time.Second})))
+		later := &model.Error{Kind: model.ErrRateLimited, Retryable: true, RetryAfter: time.Second}
+		chat := must(middleware.Chat(scripted(fail(later), fail(secret), say("a", "b")), observe,
+			middleware.Retry(middleware.RetryConfig{})))
 
 		_, _ = chat.Complete(t.Context(), hello)
 		expect(middleware.Observation{Status: middleware.Failed, Kind: model.ErrForbidden, Elapsed: time.Second, Usage: cents(2)})

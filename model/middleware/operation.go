@@ -47,7 +47,7 @@ func wrapOperation[Req, Res any](op model.Operation[Req, Res], m meter[Req], lay
 		h = billed(h)
 	}
 
-	w, stream := wrappedOperation[Req, Res](h.do), streamer[Req, model.Piece[Res]](h.stream(s.form))
+	w, stream := wrappedOperation[Req, Res]{op, h}, streamer[Req, model.Piece[Res]](h.stream(s.form))
 	switch can, capable := op.(model.Capable); {
 	case s.streams && capable:
 		return &struct {
@@ -69,9 +69,14 @@ func wrapOperation[Req, Res any](op model.Operation[Req, Res], m meter[Req], lay
 	return w, nil
 }
 
-type wrappedOperation[Req, Res any] func(context.Context, Req) (Res, error)
+type wrappedOperation[Req, Res any] struct {
+	inner model.Operation[Req, Res] // for privacyOf
+	call  handler[Req, Res, model.Piece[Res]]
+}
 
-func (w wrappedOperation[Req, Res]) Do(ctx context.Context, req Req) (Res, error) { return w(ctx, req) }
+func (w wrappedOperation[Req, Res]) Do(ctx context.Context, req Req) (Res, error) {
+	return w.call(ctx, req, nil)
+}
 
 // ReportsAttempts is as for a chat.
 func (wrappedOperation[Req, Res]) ReportsAttempts() {}

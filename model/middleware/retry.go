@@ -64,8 +64,9 @@ func retry[Req, Res, E any](l retryLayer, s *stack[Req, Res, E], next handler[Re
 		show = noting(show, &shown)
 		delays := backoff.ExponentialBackOff{InitialInterval: l.InitialDelay, MaxInterval: l.MaxDelay, Multiplier: 2, RandomizationFactor: 0.25}
 		for n, total := resume(ctx, place); ; n++ {
-			res, err := next(place.At(strconv.Itoa(n)).Within(ctx), req, show)
-			again := n < l.MaxAttempts && !shown && repeatable(ctx, err) && (s.role != starting || neverStarted(res, err)) && l.When(err)
+			slot := place.At(strconv.Itoa(n))
+			res, err := next(slot.Within(ctx), req, show)
+			again := n < l.MaxAttempts && !shown && repeatable(ctx, slot, err) && (s.role != starting || neverStarted(res, err)) && l.When(err)
 			if n > 1 {
 				res = plus(res, total)
 			}

@@ -87,13 +87,16 @@ func (s *stack[Req, Res, E]) apply(l Layer, next handler[Req, Res, E]) (handler[
 		return check(l, next), nil
 	case failoverLayer[Req, Res, E]:
 		s.branches = true
-		return failover(l, s, next), s.canChoose()
+		return failover(l, s, next)
 	case bestOfLayer[Req, Res]:
-		return s.open(bestOf(l, s, next)), s.canChoose()
+		if s.branches = true; s.gated {
+			return billed(bestOf(l, s, next)), s.canChoose()
+		}
+		return bestOf(l, s, next), s.canChoose()
 	case plainLayer[Req, Res]:
-		return s.open(plain(l, next)), need(s.plain, errOnlyStreams)
+		return s.open(plain(l, s.marked(next))), need(s.plain, errOnlyStreams)
 	case streamLayer[Req, E]:
-		return s.open(stream(l, s, next)), need(s.streams, errCannotStream)
+		return s.open(stream(l, s, s.marked(next))), need(s.streams, errCannotStream)
 	case bothLayer:
 		if l.plain == nil || l.stream == nil {
 			return nil, errors.New("one of its layers is nil")
@@ -114,7 +117,7 @@ func (s *stack[Req, Res, E]) apply(l Layer, next handler[Req, Res, E]) (handler[
 // open is for a layer with the user's code in it, which may call anything or nothing.
 func (s *stack[Req, Res, E]) open(h handler[Req, Res, E]) handler[Req, Res, E] {
 	if s.branches = true; s.gated {
-		return billed(h)
+		return billed(tallied(h))
 	}
 	return h
 }
