@@ -1,10 +1,13 @@
 // Storyboard turns an idea into a sentence, that into a picture, and that into a clip.
-// It stops in the middle of the video job and starts again, and buys nothing twice.
+// It can be stopped in the middle of the video job and started again, and buys nothing twice.
 //
-//	go run ./examples/storyboard [idea]
+//	go run ./examples/storyboard [-dir folder] [idea]
+//
+// With -dir, the run and its clip are kept in that folder: press Ctrl-C, and run the same
+// command to go on. Without, it uses a new temporary folder, and restarts once by itself.
 //
 // With OPENROUTER_API_KEY set it uses OpenRouter, under a cap of $1. Without, it uses a
-// local stand-in, whose clip has no pictures. The files go to a new temporary folder.
+// local stand-in, whose clip has no pictures.
 //
 // Read pipeline.go first.
 package main
@@ -13,6 +16,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"io"
 	"os"
@@ -25,7 +29,6 @@ import (
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/openrouter"
-	"github.com/agentmesh/agentmesh/openrouter/openroutertest"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/run/sqlstore"
 )
@@ -37,68 +40,76 @@ func main() {
 }
 
 // command returns the exit code.
-func command(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	idea := cmp.Or(strings.TrimSpace(strings.Join(args, " ")), "the last ferry of the winter")
-	if strings.HasPrefix(idea, "-") {
-		fmt.Fprintln(stderr, "usage: storyboard [idea]")
+func command(interrupt context.Context, args []string, stdout, stderr io.Writer) int {
+	a := application{out: stdout}
+	flags := flag.NewFlagSet("storyboard [-dir folder] [idea]", flag.ContinueOnError)
+	flags.SetOutput(stderr)
+	flags.StringVar(&a.dir, "dir", "", "the `folder` that keeps the run; one that is there goes on")
+	if flags.Parse(args) != nil {
 		return demo.ExitUsage
 	}
-	return demo.ExitCode(ctx, stderr, "storyboard", tour(ctx, idea, stdout))
-}
+	a.idea = cmp.Or(strings.TrimSpace(strings.Join(flags.Args(), " ")), "the last ferry of the winter")
 
-// tour starts the application twice. The two share nothing but the database.
-func tour(ctx context.Context, idea string, out io.Writer) error {
-	dir, err := os.MkdirTemp("", "storyboard")
-	if err != nil {
-		return err
+	// With this cause, Ctrl-C suspends the run.
+	ctx, suspend := context.WithCancelCause(context.WithoutCancel(interrupt))
+	defer suspend(nil)
+	defer context.AfterFunc(interrupt, func() { suspend(run.ErrSuspended) })()
+	err := a.run(ctx)
+	if errors.Is(err, run.ErrSuspended) {
+		fmt.Fprintf(stderr, "storyboard: to go on, run it again with -dir %q\n", a.dir)
 	}
-	a := application{database: filepath.Join(dir, "runs.db"), out: out}
-	var standIn *openroutertest.Server
-	cfg, stop := demo.Service(out, func(srv *openroutertest.Server) {
-		srv.Script(openroutertest.Say("A wide shot at dusk: " + idea + "."))
-		srv.ScriptJobs(openroutertest.Job{Polls: 3})
-		standIn, a.every = srv, 10*time.Millisecond
-	})
-	defer stop()
-	a.cfg = cfg
-
-	fmt.Fprintln(out, "\n== First start, which stops at its first look at the video")
-	res, err := a.serve(ctx, true, func(p *mesh.Pipeline[Board]) (mesh.Result[Board], error) {
-		capped := harness.WithBudget(ctx, harness.Budget{MaxCost: model.MustUSD("1")})
-		return p.Run(capped, Board{Idea: idea, File: filepath.Join(dir, "clip.mp4")}, mesh.WithRunID(runID))
-	})
-	if !errors.Is(err, run.ErrSuspended) && err != nil {
-		return err
-	}
-	fmt.Fprintln(out, "So far:", res.Usage)
-
-	fmt.Fprintln(out, "\n== Second start, which resumes the run under its stored cap")
-	if res, err = a.serve(ctx, false, func(p *mesh.Pipeline[Board]) (mesh.Result[Board], error) { return p.Resume(ctx, runID) }); err != nil {
-		return err
-	}
-	fmt.Fprintf(out, "\nShot: %s\nClip: %s\nThe run's bill: %s\n", demo.Clean(res.State.Shot), res.State.File, res.Usage)
-	if standIn != nil {
-		fmt.Fprintf(out, "The stand-in's: $%s for %d chat, %d picture and %d video\n",
-			standIn.Billed().Cost, len(standIn.Requests()), len(standIn.Operations()), len(standIn.Jobs()))
-	}
-	return nil
+	return demo.ExitCode(interrupt, stderr, "storyboard", err)
 }
 
 type application struct {
-	cfg      openrouter.Config
-	database string
-	every    time.Duration
-	out      io.Writer
+	dir, idea string
+	cfg       openrouter.Config
+	every     time.Duration
+	out       io.Writer
 }
 
-// serve is one life of the application. If it is to stop early, it does as on SIGTERM.
-func (a application) serve(ctx context.Context, stopEarly bool, work func(*mesh.Pipeline[Board]) (mesh.Result[Board], error)) (res mesh.Result[Board], err error) {
+func (a *application) run(ctx context.Context) (err error) {
+	tour := a.dir == ""
+	if tour {
+		a.dir, err = os.MkdirTemp("", "storyboard")
+	} else if a.dir, err = filepath.Abs(a.dir); err == nil {
+		err = os.MkdirAll(a.dir, 0o750)
+	}
+	if err != nil {
+		return err
+	}
+	stop, err := a.connect(ctx, tour)
+	defer stop()
+	if err != nil {
+		return err
+	}
+
+	if tour {
+		fmt.Fprintln(a.out, "\n== First start, which stops at its first look at the video")
+		res, err := a.serve(ctx, true)
+		if err != nil && (!errors.Is(err, run.ErrSuspended) || ctx.Err() != nil) {
+			return err
+		}
+		fmt.Fprintln(a.out, "So far:", res.Usage)
+		fmt.Fprintln(a.out, "\n== Second start, which shares nothing with the first but the database")
+	}
+	res, err := a.serve(ctx, false)
+	if err == nil {
+		fmt.Fprintf(a.out, "\nShot: %s\nClip: %s\nThe run's bill: %s\n", demo.Clean(res.State.Shot), res.State.File, res.Usage)
+	}
+	return err
+}
+
+func (a *application) database() string { return filepath.Join(a.dir, "runs.db") }
+
+// serve is one life of the application. If it is to stop early, it does as a server would on SIGTERM.
+func (a *application) serve(ctx context.Context, stopEarly bool) (res mesh.Result[Board], err error) {
 	client, err := openrouter.New(a.cfg)
 	if err != nil {
 		return res, err
 	}
 	defer client.Close()
-	store, err := sqlstore.Open(ctx, a.database)
+	store, err := sqlstore.Open(ctx, a.database())
 	if err != nil {
 		return res, err
 	}
@@ -114,10 +125,15 @@ func (a application) serve(ctx context.Context, stopEarly bool, work func(*mesh.
 	if err != nil {
 		return res, err
 	}
-	return work(pipeline)
+	if _, err := store.Run(ctx, runID); !errors.Is(err, run.ErrNotFound) {
+		fmt.Fprintln(a.out, "resumed with its stored idea and cap")
+		return pipeline.Resume(ctx, runID)
+	}
+	ctx = harness.WithBudget(ctx, harness.Budget{MaxCost: model.MustUSD("1")})
+	return pipeline.Run(ctx, Board{Idea: a.idea, File: filepath.Join(a.dir, "clip.mp4")}, mesh.WithRunID(runID))
 }
 
-func (a application) show(_ context.Context, e run.Event) {
+func (a *application) show(_ context.Context, e run.Event) {
 	switch {
 	case e.Kind == run.CostSettled:
 		fmt.Fprintf(a.out, "settled %s: $%s\n", demo.Clean(e.Name), e.Usage.Cost)

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -33,4 +35,34 @@ func TestARestartBuysNothingTwice(t *testing.T) {
 	require.Contains(t, string(clip), "a lighthouse")
 
 	require.Equal(t, demo.ExitUsage, command(t.Context(), []string{"--help"}, &stdout, &stderr))
+}
+
+// impatient is a user who presses Ctrl-C at the first poll.
+type impatient struct {
+	strings.Builder
+	interrupt func()
+}
+
+func (u *impatient) Write(line []byte) (int, error) {
+	if strings.HasPrefix(string(line), "polled") {
+		u.interrupt()
+	}
+	return u.Builder.Write(line)
+}
+
+func TestTheSameCommandGoesOnAfterCtrlC(t *testing.T) {
+	t.Setenv("OPENROUTER_API_KEY", "")
+	dir := filepath.Join(t.TempDir(), "board")
+	ctx, interrupt := context.WithCancel(t.Context())
+	defer interrupt()
+	first := &impatient{interrupt: interrupt}
+	var second, stderr strings.Builder
+	require.Equal(t, demo.ExitInterrupted, command(ctx, []string{"-dir", dir}, first, &stderr), stderr.String())
+	require.Contains(t, first.String(), "bought  video")
+	require.Contains(t, stderr.String(), "run it again with -dir")
+
+	require.Zero(t, command(t.Context(), []string{"-dir", dir}, &second, &stderr), stderr.String())
+	require.NotContains(t, second.String(), "bought")
+	require.Regexp(t, `(?s)settled google/veo-3.1-lite: \$0.2\n.*bill: \$\S+ for 3 calls`, second.String())
+	require.FileExists(t, filepath.Join(dir, "clip.mp4"))
 }
