@@ -35,7 +35,7 @@ func attachment(f *fixture, via way, kilobytes int) (operation, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := model.File{Name: "manual.pdf", Media: model.Media{MIME: "application/pdf", Data: b.file()}}
+	file := model.File{Name: "manual.pdf", MIME: "application/pdf", Data: b.file()}
 	ask, err := agentVia(f, via, client, agent.Config{})
 	return ask.answers(agent.Task{Attachments: []model.Part{file}}, 1), err
 }

@@ -64,7 +64,7 @@ func namedBudget(f *fixture, via way, runs int) (operation, error) {
 	}
 	all, err := callers(f, via, runs)
 	return func(ctx context.Context) error {
-		budget := harness.NamedBudget{Store: store, Name: run.NewID(), Period: harness.Forever, Budget: harness.Budget{MaxCost: model.MustUSD("100")}}
+		budget := harness.NamedBudget{Store: store, Name: run.NewID(), Period: harness.Forever, MaxCost: model.MustUSD("100")}
 		if err := all(harness.WithNamedBudget(catalog.NewContext(ctx, prices), budget)); err != nil {
 			return err
 		}

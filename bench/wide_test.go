@@ -47,7 +47,7 @@ func TestTheBulkyServerWantsTheWholeRequest(t *testing.T) {
 	a, err := agent.New(client, agent.Config{})
 	require.NoError(t, err)
 	for complaint, data := range map[string][]byte{"lacks the file": b.file()[:2000], "0 of 1 tools": b.file()} {
-		file := model.File{Media: model.Media{MIME: "application/pdf", Data: data}}
+		file := model.File{MIME: "application/pdf", Data: data}
 		_, err := a.Run(t.Context(), agent.Task{Description: question, Attachments: []model.Part{file}})
 		require.ErrorContains(t, err, complaint)
 	}
