@@ -112,6 +112,19 @@ linters:
             - github.com/agentmesh/agentmesh/routing$
             - github.com/agentmesh/agentmesh/catalog$
             - github.com/agentmesh/agentmesh/guardrail$
+        serve:
+          files: ["${base-path}/serve/*.go", "!$test"]
+          list-mode: lax
+          deny: [{pkg: github.com/agentmesh/agentmesh/, desc: it is not below serve}]
+          allow:
+            - github.com/agentmesh/agentmesh/internal/
+            - github.com/agentmesh/agentmesh/harness$
+            - github.com/agentmesh/agentmesh/tool$
+            - github.com/agentmesh/agentmesh/run$
+            - github.com/agentmesh/agentmesh/model$
+            - github.com/agentmesh/agentmesh/routing$
+            - github.com/agentmesh/agentmesh/catalog$
+            - github.com/agentmesh/agentmesh/mesh$
         node:
           files: ["${base-path}/node/*.go", "!$test"]
           list-mode: lax

@@ -16,6 +16,8 @@ import (
 var (
 	ErrDecided = errors.New("it has been decided already")
 	ErrExpired = errors.New("it has expired, or its run has ended")
+	// ErrUnfit refuses a decision that is not of the kind that its pause takes.
+	ErrUnfit = errors.New("the decision cannot be taken")
 )
 
 // PauseFilter selects pauses. The zero value selects the open ones of every run.
@@ -81,7 +83,7 @@ func decide(ctx context.Context, store run.Store, id string, d Decision) error {
 		return errors.New("a run cannot decide its own pause")
 	}
 	if err := p.check(d); err != nil {
-		return err
+		return fmt.Errorf("%w: %w", ErrUnfit, err)
 	}
 	d.At, d.Expired, p.Decision = time.Now(), false, &d
 	if doc, err = p.document(doc.Version + 1); err != nil {

@@ -24,7 +24,8 @@ func (x *execution[S]) follower() (*tap.Follower[Result[S]], error) {
 		return nil, nil
 	}
 	f, err := (*t)(x.scope, tap.Tenure{
-		RunID: x.scope.ID(), Resumed: x.first.unread, Cancel: func() { x.cancel(errCancelled) }, Commit: x.journal.CommitDocuments,
+		RunID: x.scope.ID(), Session: x.journal.Sessions + 1, Resumed: x.first.unread,
+		Cancel: func() { x.cancel(errCancelled) }, Commit: x.journal.CommitDocuments,
 	})
 	if err != nil {
 		return nil, journal.Suspend(err)

@@ -27,7 +27,7 @@ func TestAnExhaustedBudgetEndsTheRunWhateverTheNodeDoes(t *testing.T) {
 		s.Count++
 		return s, err
 	}
-	drop := func(ctx context.Context, s state) (state, error) { s, _ = overspend(ctx, s); return s, nil } //nolint:unparam // a node has this form
+	drop := func(ctx context.Context, s state) (state, error) { s, _ = overspend(ctx, s); return s, nil }
 	for name, declare := range map[string]func(*mesh.Graph[state]){
 		"drops the error": func(g *mesh.Graph[state]) { g.AddFunc("a", drop) },
 		"is retried":      func(g *mesh.Graph[state]) { g.AddFunc("a", overspend, mesh.Retry(mesh.RetryPolicy{})) },

@@ -25,6 +25,8 @@ type Journal struct {
 	RunID string
 	// Elapsed is how long the run has been at work before.
 	Elapsed time.Duration
+	// Sessions counts the times that a process has had the run before.
+	Sessions int
 	// Stalls counts the latest sessions that neither got any further nor ended.
 	Stalls int
 

@@ -113,6 +113,7 @@ func (l *loader) add(e *Entry) (err error) {
 	}
 	switch l.lastAt = e.At; e.Kind {
 	case KindSession:
+		l.Sessions++
 		l.Stalls++
 	case KindResult, KindNode, KindUndone, KindEnd:
 		l.Stalls = 0

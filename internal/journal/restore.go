@@ -33,13 +33,18 @@ func guardOf(ctx context.Context) guard {
 // Package harness sets it: mesh, which resumes runs, is below that one.
 var Govern func(ctx context.Context, j *Journal, stored json.RawMessage) (context.Context, context.CancelFunc, error)
 
-// Governed returns ctx under the rules that the run began with, beside its own.
-func (j *Journal) Governed(ctx context.Context) (context.Context, context.CancelFunc, error) {
+// Rules returns those that the run began with.
+func (j *Journal) Rules() (Rules, error) {
 	first := slices.IndexFunc(j.Root.entries, func(e *Entry) bool { return e.Kind == KindSession })
 	if first < 0 {
-		return nil, nil, errors.New("the run has no journal")
+		return Rules{}, errors.New("the run has no journal")
 	}
-	rules, err := j.Root.entries[first].Decode[Rules]()
+	return j.Root.entries[first].Decode[Rules]()
+}
+
+// Governed returns ctx under the rules that the run began with, beside its own.
+func (j *Journal) Governed(ctx context.Context) (context.Context, context.CancelFunc, error) {
+	rules, err := j.Rules()
 	switch {
 	case err != nil:
 		return nil, nil, err

@@ -11,6 +11,8 @@ import (
 // Tenure is one process's time with a run.
 type Tenure struct {
 	RunID   string
+	// Session counts the run's tenures from 1. Resumed is set for a fork's first too.
+	Session int
 	Resumed bool
 	// Cancel ends the run as its caller's cancelling does.
 	Cancel func()

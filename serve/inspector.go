@@ -1,0 +1,5 @@
+package serve
+
+import "net/http"
+
+func addInspector(*http.ServeMux) {}
