@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"net/http"
 
@@ -184,24 +185,14 @@ func readWhole(r *reply, a *answer) error {
 func readEvents(r *reply, a *answer) error {
 	var chunk completion
 	var failed error
-	for data, err := range events(r, r.cfg.MaxResponseBytes) {
-		if err != nil {
-			return cmp.Or(failed, r.explain(err, model.ErrTruncated))
-		}
-		switch data {
-		case "":
-			continue
-		case "[DONE]":
-			r.drain()
-			return failed
-		}
+	err := readData(r, r, func(data string) error {
 		chunk.reset()
 		if err := wirejson.UnmarshalString(data, &chunk); err != nil {
-			return cmp.Or[error](failed, malformed(err, data))
+			return malformed(err, data)
 		}
 		if failed != nil {
 			a.addUsage(chunk.Usage)
-			continue
+			return nil
 		}
 		r.progress()
 		switch failed = a.add(&chunk, true); {
@@ -211,6 +202,25 @@ func readEvents(r *reply, a *answer) error {
 			// What the failed answer cost may be just behind its error.
 			r.patience = drainTimeout
 		}
+		return nil
+	})
+	return cmp.Or(failed, err)
+}
+
+// readData hands each event of a stream to take, up to its end marker or until take fails.
+func readData(r *reply, from io.Reader, take func(data string) error) error {
+	for data, err := range events(from, r.cfg.MaxResponseBytes) {
+		switch {
+		case err != nil:
+			return r.explain(err, model.ErrTruncated)
+		case data == "[DONE]":
+			r.drain()
+			return nil
+		case data != "":
+			if err := take(data); err != nil {
+				return err
+			}
+		}
 	}
-	return cmp.Or[error](failed, failure(model.ErrTruncated, "the stream ended before its end marker"))
+	return failure(model.ErrTruncated, "the stream ended before its end marker")
 }

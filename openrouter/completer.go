@@ -52,12 +52,15 @@ func checkCompletion(req *model.CompletionRequest) error {
 	return nil
 }
 
-func (c *Client) prepareCompletion(_ context.Context, req model.CompletionRequest) (*order[model.Completion], error) {
+func (c *Client) prepareCompletion(ctx context.Context, req model.CompletionRequest) (*order[model.Completion], error) {
 	chat := c.withDefaults(&model.Request{
 		Model: req.Model, Messages: []model.Message{model.User(req.Prompt)}, Routing: req.Routing, Options: req.Options,
 	})
 	if err := cmp.Or(checkRequest(chat), checkCompletion(&req)); err != nil {
 		return nil, invalid(err)
+	}
+	if err := c.preflight(ctx, chat); err != nil {
+		return nil, err
 	}
 	return &order[model.Completion]{model: chat.Model, chat: chat, exchange: func(ctx context.Context, t *trip[model.Completion]) error {
 		payload, err := encodeCompletion(t.chat, req.Prompt, t.listener != nil)

@@ -37,7 +37,7 @@ type Config struct {
 	// servers that refuse fields they do not know.
 	OmitSessionID bool
 	// Preflight says which chat requests are checked against the catalog. By default
-	// those with media are.
+	// those with media or a hard requirement are.
 	Preflight Preflight
 
 	Retry Retry
@@ -103,8 +103,8 @@ func (c Config) validate() (*url.URL, error) {
 	if min(c.Timeout, c.IdleTimeout, c.Retry.InitialDelay, c.Retry.MaxDelay) < 0 || min(c.MaxResponseBytes, c.Retry.MaxAttempts) < 0 {
 		return nil, errors.New("openrouter: a limit in Config is negative; leave it zero for the default")
 	}
-	if c.Preflight < PreflightMedia || c.Preflight > PreflightNone {
-		return nil, errors.New("openrouter: Config.Preflight is none of PreflightMedia, PreflightAll and PreflightNone")
+	if c.Preflight < PreflightHard || c.Preflight > PreflightNone {
+		return nil, errors.New("openrouter: Config.Preflight is none of PreflightHard, PreflightAll and PreflightNone")
 	}
 	if c.App.URL == "" && (c.App.Title != "" || len(c.App.Categories) > 0) {
 		return nil, errors.New("openrouter: Config.App needs a URL: OpenRouter attributes nothing without one")

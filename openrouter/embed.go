@@ -34,12 +34,6 @@ func (c *Client) Embedder() model.Embedder {
 	}
 }
 
-func refuseURLs(can *model.Capabilities, kind model.Modality) {
-	if _, reads := can.Inputs[kind]; reads {
-		can.Inputs[kind] = []model.Source{model.SourceData, model.SourceOpener}
-	}
-}
-
 type embedRequest struct {
 	Model      string              `json:"model"`
 	Input      any                 `json:"input"` // strings or embedInputs

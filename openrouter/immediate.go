@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 	"net/http"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"github.com/agentmesh/agentmesh/catalog"
-	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/wirejson"
 	"github.com/agentmesh/agentmesh/model"
 )
@@ -75,13 +73,8 @@ func (c *Client) listed(output catalog.Modality, narrow func(catalog.Model, *mod
 // caller must close the reply.
 func submit[Wire, Res any](ctx context.Context, c *Client, t *trip[Res], path string, wire *Wire, media attachments, stream bool) (*reply, error) {
 	payload, err := encodeBody(ctx, wire, media)
-	if ended := ctxerr.Of(ctx); ended != nil {
-		return nil, fmt.Errorf("%s: %w", service, ended)
-	}
-	if err != nil {
-		e := failure(model.ErrInvalidRequest, "%v", err)
-		e.Err = err
-		return nil, e
+	if err != nil || ctx.Err() != nil {
+		return nil, unsendable(ctx, err)
 	}
 	return t.post(ctx, c, c.base.JoinPath(path).String(), payload, stream)
 }
@@ -125,25 +118,13 @@ func readAnswer[T any](r *reply, from io.Reader, answer *T) error {
 
 // readEventsOf decodes each event of a stream, as from gives it, until take fails.
 func readEventsOf[T any](r *reply, from io.Reader, take func(*T) error) error {
-	for data, err := range events(from, r.cfg.MaxResponseBytes) {
-		switch {
-		case err != nil:
-			return r.explain(err, model.ErrTruncated)
-		case data == "":
-			continue
-		case data == "[DONE]":
-			r.drain()
-			return nil
-		}
+	return readData(r, from, func(data string) error {
 		var event T
 		if err := wirejson.UnmarshalString(data, &event); err != nil {
 			return malformed(err, data)
 		}
-		if err := take(&event); err != nil {
-			return err
-		}
-	}
-	return failure(model.ErrTruncated, "the stream ended before its end marker")
+		return take(&event)
+	})
 }
 
 // misfit reports an answer that is whole and paid for, but not what was asked. Asking

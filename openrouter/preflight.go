@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,13 +14,14 @@ import (
 	"github.com/agentmesh/agentmesh/model"
 )
 
-// Preflight says which chat requests are held against the catalog before they are sent.
+// Preflight says which chats and completions are held against the catalog before they are sent.
 type Preflight int
 
 const (
-	// PreflightMedia checks the kinds and sources of media in a request that has some or
-	// asks for some. If the catalog does not tell, the request is sent all the same.
-	PreflightMedia Preflight = iota
+	// PreflightHard checks the kinds and sources of media, and the settings that say what an
+	// answer must be: a binding tool choice, a format, reasoning, Stop and LogitBias. A request
+	// with none of these needs no catalog. If that does not tell, the request is sent.
+	PreflightHard Preflight = iota
 	// PreflightAll checks all the [model.Request.Needs] of every request, and fails if the
 	// catalog does not tell. The service would ignore a setting that the model lacks.
 	PreflightAll
@@ -56,16 +58,20 @@ func (c *Client) Capabilities(ctx context.Context, modelID string) (model.Capabi
 	}
 	m.Inputs = append(m.Inputs, catalog.File) // the service parses them for a model that cannot
 	can := m.Capabilities()
-	if m.Accepts(catalog.Audio) {
-		can.Inputs[catalog.Audio] = []model.Source{model.SourceData, model.SourceOpener}
-	}
+	refuseURLs(&can, catalog.Audio)
 	can.Outputs = slices.DeleteFunc(can.Outputs, func(kind model.Modality) bool { return !slices.Contains(chatOutputs, kind) })
 	return can, nil
 }
 
+func refuseURLs(can *model.Capabilities, kind model.Modality) {
+	if _, reads := can.Inputs[kind]; reads {
+		can.Inputs[kind] = []model.Source{model.SourceData, model.SourceOpener}
+	}
+}
+
 // preflight refuses what [Config.Preflight] finds that a model cannot do.
 func (c *Client) preflight(ctx context.Context, req *model.Request) error {
-	if mode := c.cfg.Preflight; mode == PreflightAll || mode == PreflightMedia && (req.AsksForMedia() || hasMedia(req.Messages)) {
+	if mode := c.cfg.Preflight; mode == PreflightAll || mode == PreflightHard && (hasHardSetting(req) || req.AsksForMedia() || hasMedia(req.Messages)) {
 		return c.checkNeeds(ctx, req)
 	}
 	return nil
@@ -77,10 +83,21 @@ func (c *Client) checkNeeds(ctx context.Context, req *model.Request) error {
 	if c.cfg.Preflight == PreflightAll {
 		return model.Preflight(ctx, c, needs)
 	}
-	// Settings are left out, or an agent whose text turns have passed would fail over
+	// Other settings are left out, or an agent whose text turns have passed would fail over
 	// one of them at its first picture.
-	needs.Parameters = nil
+	maps.DeleteFunc(needs.Parameters, func(name string, _ []string) bool { return !slices.Contains(hardSettings, name) })
 	return model.Preflight(ctx, lenient{c, needs.Capabilities}, needs)
+}
+
+// hardSettings are those without which an answer is not the one that was asked for. The
+// service's require_parameters cannot guard them alone: it binds every field that is sent,
+// and so turns most models down over one that they merely fail to list.
+var hardSettings = []string{"tool_choice", "response_format", "structured_outputs", "reasoning", "stop", "logit_bias"}
+
+// hasHardSetting spares most requests the making of their needs.
+func hasHardSetting(req *model.Request) bool {
+	return req.ToolChoice.Forces() || req.ToolChoice.Mode == model.ToolsNone || req.Format != nil ||
+		req.Reasoning.On() || len(req.Stop) > 0 || len(req.LogitBias) > 0
 }
 
 // lenient takes a model of which the catalog does not tell to be able to do what is asked.

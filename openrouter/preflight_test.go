@@ -38,7 +38,29 @@ func TestMediaThatAModelCannotTakeIsRefusedUnsent(t *testing.T) {
 	req := lookAt(model.File{Media: media("application/pdf")})
 	req.Model, req.TopK = "example/small", new(1)
 	_, err := srv.Client().Complete(t.Context(), req)
-	require.NoError(t, err, "any model takes files, and settings are not checked by default")
+	require.NoError(t, err, "any model takes files, and sampling is not checked by default")
+}
+
+func TestAHardRequirementThatAModelLacksIsRefusedUnsent(t *testing.T) {
+	const models = `{"data":[{"id":"a/b","supported_parameters":["tools"]}]}`
+	tools := []model.ToolSpec{{Name: "t"}}
+	for lacks, req := range map[string]model.Request{
+		"tool_choice":        {Tools: tools, ToolChoice: model.ToolChoice{Mode: model.ToolsNone}},
+		"response_format":    {Format: &model.Format{}},
+		"structured_outputs": {Format: &model.Format{Schema: []byte(`{}`)}},
+		"reasoning":          {Reasoning: model.ReasoningOptions{Effort: "low"}},
+		"stop":               {Stop: []string{"."}},
+		"logit_bias":         {LogitBias: map[int]float64{1: -100}},
+	} {
+		server := inTurn(plain(models))
+		client := newClient(t, openrouter.Config{Transport: server})
+		req.Model, req.Messages, req.Temperature = "a/b", hi.Messages, new(1.0)
+		_, err := client.Complete(t.Context(), req)
+		require.EqualError(t, err, `not supported: the model "a/b" cannot honour `+lacks)
+		_, err = client.Completer().Do(t.Context(), model.CompletionRequest{Model: "a/b", Prompt: "Once", Stop: []string{"."}})
+		require.ErrorIs(t, err, model.ErrUnsupported)
+		require.Len(t, server.requests, 1, "only the catalog")
+	}
 }
 
 func TestPreflightAllChecksSettingsAndNeedsTheCatalog(t *testing.T) {
