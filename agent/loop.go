@@ -203,6 +203,9 @@ func newSessionID(context.Context) (string, error) { return run.NewID(), nil }
 
 // ask chooses the model and the messages for the next turn, and makes the call.
 func (j *job) ask() error {
+	if err := j.noteExpired(); err != nil {
+		return err
+	}
 	j.req.Messages = j.view()
 	if err := j.route(); err != nil {
 		return err

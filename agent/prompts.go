@@ -32,6 +32,9 @@ type Prompts struct {
 	ToolSkipped      string
 	ToolInterrupted  string
 
+	// MediaExpired stands for media of an earlier turn that is past its expiry.
+	MediaExpired string
+
 	// DelegatePrefix begins the name of a delegate's tool, and Delegate
 	// describes that tool.
 	DelegatePrefix string
@@ -79,6 +82,8 @@ func DefaultPrompts() Prompts {
 		ToolDenied:      func(reason string) string { return "Denied, and not run: " + reason + "." },
 		ToolSkipped:     "Not run, because of the outcome of another call in this turn. Call it again if it is still needed.",
 		ToolInterrupted: "The run was interrupted before this call finished. It may or may not have taken effect.",
+
+		MediaExpired: "[An attachment has expired, and can no longer be seen.]",
 
 		DelegatePrefix: "delegate_to_",
 		Delegate: func(name string, cfg Config) string {

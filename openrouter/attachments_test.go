@@ -99,10 +99,15 @@ func TestAURLThatExpiresBetweenTurnsIsNotSentAgain(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		link := model.Image{URL: "https://example.com/x", Expires: time.Now().Add(time.Minute)}
 		server, res, err := twoTurns(t, link)
+		require.NoError(t, err)
+		require.Contains(t, string(server.bodies[1]), link.URL)
+		require.NotContains(t, string(server.bodies[2]), link.URL)
+		require.Equal(t, "Look"+agent.DefaultPrompts().MediaExpired, res.Messages[0].Text())
+
+		server, _, err = twoTurns(t, link)
 		require.ErrorIs(t, err, model.ErrInvalidRequest)
 		require.ErrorContains(t, err, "message 0: a part of type model.Image: the media expired")
-		require.Len(t, server.requests, 2)
-		require.Equal(t, 2, res.Usage.ModelCalls)
+		require.Empty(t, server.requests)
 	})
 }
 
