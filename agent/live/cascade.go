@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentmesh/agentmesh/agent"
 	"github.com/agentmesh/agentmesh/model"
+	"github.com/agentmesh/agentmesh/model/middleware"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -17,7 +18,8 @@ import (
 // the session is opened within one.
 type Cascade struct {
 	Agent *agent.Agent
-	// Without a Transcriber a session takes no audio, and without a Speaker it must be TextOnly.
+	// Without a Transcriber a session takes no audio, and without a Speaker it must be TextOnly,
+	// unless the agent's model answers with audio itself.
 	Transcriber model.Transcriber
 	Speaker     model.Speaker
 	// Transcription and Speech are the requests to make, but for their audio and text. The
@@ -34,7 +36,7 @@ func (c Cascade) Capabilities(ctx context.Context, _ string) (model.Capabilities
 	if c.Transcriber != nil {
 		can.Inputs["audio"] = []model.Source{model.SourceData, model.SourceOpener}
 	}
-	if c.Speaker != nil {
+	if c.Speaker != nil || c.agentSpeaks() {
 		can.Outputs = append(can.Outputs, "audio")
 	}
 	// Where the voices cannot be had, a wrong one shows with the first sentence.
@@ -55,6 +57,10 @@ func (c Cascade) Do(ctx context.Context, settings Settings) (Session, error) {
 	if err := model.Preflight(ctx, c, settings); err != nil {
 		return nil, fmt.Errorf("live: %w", err)
 	}
+	voice, err := c.ownVoice(settings)
+	if err != nil {
+		return nil, fmt.Errorf("live: %w", err)
+	}
 	private := c.Agent.Config().Routing.Privacy()
 	c.Transcription.Routing, c.Speech.Routing = private.Merge(c.Transcription.Routing), private.Merge(c.Speech.Routing)
 	c.Transcription.Language = cmp.Or(settings.Language, c.Transcription.Language)
@@ -62,17 +68,47 @@ func (c Cascade) Do(ctx context.Context, settings Settings) (Session, error) {
 	if settings.TextOnly {
 		c.Speaker = nil
 	}
+	if err := errors.Join(gate(&c.Speaker), gate(&c.Transcriber)); err != nil {
+		return nil, fmt.Errorf("live: %w", err)
+	}
 
 	s := &session{
-		Cascade: c, history: slices.Clone(settings.Messages), calls: map[string]chan model.ToolResult{},
-		waiting: make(chan *turn, maxWaiting), events: make(chan delivery), stopped: make(chan struct{}),
+		Cascade: c, ownVoice: voice, history: slices.Clone(settings.Messages), calls: map[string]chan model.ToolResult{},
+		waiting: make(chan *turn, maxWaiting), events: make(chan delivery),
 	}
 	for _, spec := range settings.Tools {
 		if err := s.offer(spec); err != nil {
 			return nil, fmt.Errorf("live: %w", err)
 		}
 	}
+	s.paying, s.stopPaying = context.WithCancel(ctx)
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
-	go s.serve()
+	s.working.Go(s.serve)
 	return s, nil
+}
+
+// gate has the calls of a client of any make counted, and held to a cap.
+func gate[Req, Res any](op *model.Operation[Req, Res]) (err error) {
+	if *op != nil {
+		*op, err = middleware.Operation(*op)
+	}
+	return err
+}
+
+func (c Cascade) agentSpeaks() bool {
+	return c.Agent != nil && slices.Contains(new(c.Agent.Config().Options).Modalities(), "audio")
+}
+
+// ownVoice returns what to ask of an agent that speaks for itself, and nil for any other.
+func (c Cascade) ownVoice(settings Settings) (*model.AudioOutput, error) {
+	switch {
+	case !c.agentSpeaks():
+		return nil, nil
+	case c.Speaker != nil || settings.TextOnly:
+		return nil, fmt.Errorf("%w: the agent answers with audio, so the session can neither have a Speaker nor be TextOnly", model.ErrUnsupported)
+	case settings.Format == "pcm":
+		settings.Format = "pcm16"
+	}
+	own := cmp.Or(c.Agent.Config().Options.Audio, &model.AudioOutput{})
+	return &model.AudioOutput{Voice: cmp.Or(settings.Voice, own.Voice), Format: cmp.Or(settings.Format, own.Format)}, nil
 }

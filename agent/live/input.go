@@ -25,22 +25,12 @@ type input struct {
 }
 
 func (in *input) add(part model.Part) error {
-	var media model.Media
-	size := 0
-	switch p := part.(type) {
-	case model.Text:
-		size = len(p.Text)
-	case model.Audio:
-		media = p.Media
-	case model.Image:
-		media = p.Media
-	case model.Video:
-		media = p.Media
-	case model.File:
-		media = p.Media
-	default:
+	media, isMedia := model.MediaOf(part)
+	text, isText := part.(model.Text)
+	if !isMedia && !isText {
 		return fmt.Errorf("a turn takes text and media, and no %T", part)
 	}
+	size := len(text.Text)
 	if size += len(media.Data); in.size+size > maxTurnBytes || len(in.parts) == maxTurnParts {
 		return fmt.Errorf("a turn may have %d MiB in %d parts; end this one first", maxTurnBytes>>20, maxTurnParts)
 	}

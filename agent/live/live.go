@@ -64,7 +64,10 @@ type Session interface {
 	Receive(ctx context.Context) iter.Seq2[Event, error]
 	// Messages returns the conversation up to the last turn that has ended.
 	Messages() []model.Message
-	// Close ends the session, and waits for its work to stop.
+	// Usage returns what the session has spent, with the bills that came after their turn.
+	Usage() model.Usage
+	// Close ends the session, and waits for its work to stop and its bills to come. So a
+	// tool of the agent's must not call it, but can cancel the session's context.
 	Close() error
 }
 

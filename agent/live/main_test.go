@@ -117,7 +117,11 @@ type call struct {
 }
 
 func open(t *testing.T, c live.Cascade, settings live.Settings) *call {
-	session, err := c.Do(t.Context(), settings)
+	return openIn(t.Context(), t, c, settings)
+}
+
+func openIn(ctx context.Context, t *testing.T, c live.Cascade, settings live.Settings) *call {
+	session, err := c.Do(ctx, settings)
 	require.NoError(t, err)
 	next, stop := iter.Pull2(live.Validate(session.Receive(t.Context())))
 	t.Cleanup(func() { require.NoError(t, session.Close()); stop() })

@@ -8,29 +8,40 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
-// maxWaiting is how many turns may wait for those before them to be received.
-const maxWaiting = 16
+const (
+	// maxWaiting is how many turns may wait for those before them to be received.
+	maxWaiting = 16
+	// billPatience is how long Close waits to learn what speech has cost.
+	billPatience = 20 * time.Second
+)
 
 // session is that of a [Cascade]. One goroutine takes its turns in order.
 type session struct {
 	Cascade
-	ctx       context.Context
-	cancel    context.CancelCauseFunc
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	// paying outlasts ctx, for the calls that have only their bill to wait for.
+	paying     context.Context
+	stopPaying context.CancelFunc
+	working    sync.WaitGroup
+	// ownVoice is set if the agent's model speaks for itself.
+	ownVoice  *model.AudioOutput
 	tools     []tool.Tool // the caller's
 	waiting   chan *turn
 	events    chan delivery
-	stopped   chan struct{}
 	receiving atomic.Bool
 	// sessionID keeps the turns with one provider. Only the goroutine that takes them uses it.
 	sessionID string
 
 	mu    sync.Mutex
 	input input
+	spent model.Usage
 	// latest is the last turn that the user has ended, and answered the last that has had
 	// its answer. That one is not yet in history, since it can still be cut short.
 	latest, answered *turn
@@ -44,13 +55,11 @@ type delivery struct {
 }
 
 func (s *session) serve() {
-	defer close(s.stopped)
-	for {
+	for s.ctx.Err() == nil {
 		select {
 		case t := <-s.waiting:
 			t.take()
 		case <-s.ctx.Done():
-			return
 		}
 	}
 }
@@ -150,8 +159,16 @@ func (s *session) Messages() []model.Message {
 	return slices.Concat(s.history, s.answered.asHeard())
 }
 
+func (s *session) Usage() model.Usage {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.spent
+}
+
 func (s *session) Close() error {
 	s.cancel(ErrClosed)
-	<-s.stopped
+	defer s.stopPaying()
+	defer time.AfterFunc(billPatience, s.stopPaying).Stop()
+	s.working.Wait()
 	return nil
 }

@@ -14,6 +14,9 @@ import (
 type callersTool struct{ spec tool.Spec }
 
 func (s *session) offer(spec model.ToolSpec) error {
+	if spec.Strict || spec.Cache != "" {
+		return fmt.Errorf("%w: the tool %q sets Strict or Cache, which an agent's tools do not have", model.ErrUnsupported, spec.Name)
+	}
 	t := callersTool{tool.Spec{Name: spec.Name, Description: spec.Description}}
 	if spec.Parameters != nil {
 		t.spec.Parameters = tool.ParseSchema(spec.Parameters)
@@ -47,7 +50,7 @@ func (t callersTool) Call(ctx context.Context, call tool.Call) (tool.Result, err
 		delete(w.calls, id)
 	}()
 
-	w.script.add(Event{Kind: ToolStarted, Part: model.ToolCall{ID: id, Name: t.spec.Name, Arguments: call.Arguments}, Yours: true})
+	w.start(model.ToolCall{ID: call.ID, Name: t.spec.Name, Arguments: call.Arguments}, true)
 	select {
 	case result := <-answer:
 		if result.Status != model.ToolOK {

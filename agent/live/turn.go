@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agentmesh/agentmesh/agent"
 	"github.com/agentmesh/agentmesh/model"
@@ -22,30 +23,62 @@ type turn struct {
 	answering context.Context
 	stop      context.CancelFunc
 
+	scope *run.Scope
+	// voices are the calls for speech, whose bills may come after the turn has ended.
+	voices sync.WaitGroup
+	// refused says that the model would not take what it was last sent.
+	refused bool
+
 	// These are guarded by the session's lock.
 	interrupted bool
 	// received has, for each segment that the caller got, its text if it has any.
 	received []string
 	messages []model.Message // as the agent has them
+	usage    model.Usage
 }
 
 // take works through the turn.
 func (t *turn) take() {
 	defer t.stop()
 	t.send(t.ctx, Event{Kind: TurnStarted})
-	end := Event{Kind: TurnEnded}
-	scope, err := run.Begin(t.ctx, run.Pipeline, "live", run.Options{Host: t.Host})
-	if err == nil {
-		err = scope.Conclude(t.converse(scope))
-		end.Usage = scope.Bill().Total()
-		scope.End(err)
+	var err error
+	if t.scope, err = run.Begin(t.paying, run.Pipeline, "live", run.Options{Host: t.Host}); err == nil {
+		talk := t.scope.Enter(run.Group, "") // all but the speech
+		err = t.converse(talk)
+		t.book(talk.Bill().Total())
+		talk.End(err)
+		err = t.settle(err)
 	}
-	end.Err = err
-	t.send(t.ctx, end)
+	t.send(t.ctx, Event{Kind: TurnEnded, Err: err})
+}
+
+// settle ends the turn's run once its speech is billed, and waits for that unless the
+// user has moved on.
+func (t *turn) settle(err error) error {
+	billed := make(chan struct{})
+	t.working.Go(func() {
+		defer close(billed)
+		t.voices.Wait()
+		t.scope.End(t.scope.Conclude(err))
+	})
+	select {
+	case <-billed:
+	case <-t.answering.Done():
+	}
+	return t.scope.Conclude(err)
+}
+
+func (t *turn) book(usage model.Usage) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.usage, t.spent = t.usage.Add(usage), t.spent.Add(usage)
 }
 
 func (t *turn) converse(ctx context.Context) (err error) {
 	defer run.Recover(&err)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(t.ctx, cancel)()
 	asked, err := t.listen(ctx)
 	if err != nil || len(asked.Parts) == 0 {
 		return err
@@ -56,19 +89,23 @@ func (t *turn) converse(ctx context.Context) (err error) {
 	before := t.history
 	t.mu.Unlock()
 
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	defer context.AfterFunc(t.answering, cancel)()
 	var res agent.Result
 	if t.answering.Err() == nil {
 		task := agent.Task{Messages: append(slices.Clip(before), asked), Tools: t.tools, SessionID: t.sessionID}
+		task.Options.Audio = t.ownVoice
 		res, err = t.answer(ctx, task)
 		t.sessionID = cmp.Or(res.SessionID, t.sessionID)
 	}
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.messages, t.answered = append([]model.Message{asked}, res.Messages[min(len(before)+1, len(res.Messages)):]...), t
+	t.messages, t.answered = append([]model.Message{asked}, asText(res.Messages[min(len(before)+1, len(res.Messages)):])...), t
+	if t.refused {
+		if t.messages = withoutRefused(t.messages); len(t.messages) == 0 {
+			t.history = withoutRefused(t.history)
+		}
+	}
 	if t.interrupted && errors.Is(err, context.Canceled) {
 		return nil
 	}
@@ -114,7 +151,7 @@ func (t *turn) admit(e *Event) bool {
 	switch e.Kind {
 	case TurnStarted, Heard:
 	case TurnEnded:
-		e.Interrupted = t.interrupted
+		e.Interrupted, e.Usage = t.interrupted, t.usage
 	case Segment:
 		if text, _ := e.Part.(model.Text); !t.interrupted {
 			e.Index, t.received = len(t.received), append(t.received, text.Text)
@@ -132,52 +169,4 @@ func (t *turn) interrupt(heard int) {
 		t.received = t.received[:min(heard, len(t.received))]
 	}
 	t.stop()
-}
-
-// asHeard returns the turn's messages with only the text that reached the user. Tool calls
-// stay, since they were made. It needs the lock, and takes a nil t.
-func (t *turn) asHeard() (messages []model.Message) {
-	if t == nil {
-		return nil
-	}
-	heard := strings.Join(t.received, "")
-	for _, m := range t.messages {
-		if said := m.Text(); m.Role == model.RoleAssistant {
-			n := min(len(said), len(heard))
-			if m.Parts, heard = withText(m.Parts, said, heard[:n]), heard[n:]; m.Parts == nil {
-				continue
-			}
-		}
-		messages = append(messages, m)
-	}
-	// What a model had begun to say, or a tool's final word, is in no message of the agent's.
-	if strings.TrimSpace(heard) != "" {
-		messages = append(messages, model.Assistant(heard))
-	}
-	return messages
-}
-
-// withText returns parts with heard in the place of said, or nil if nothing is left to tell.
-func withText(parts []model.Part, said, heard string) []model.Part {
-	if said == heard {
-		return parts
-	}
-	var kept []model.Part
-	told := false
-	for _, part := range parts {
-		switch part.(type) {
-		case model.Text:
-			if heard != "" {
-				kept, told, heard = append(kept, model.Text{Text: heard}), true, ""
-			}
-		case model.ToolCall:
-			kept, told = append(kept, part), true
-		case model.Reasoning:
-			kept = append(kept, part)
-		}
-	}
-	if !told {
-		return nil
-	}
-	return kept
 }

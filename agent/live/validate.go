@@ -11,11 +11,11 @@ import (
 // ErrOrder is matched by the error of [Validate].
 var ErrOrder = errors.New("the events of a live session are out of order")
 
-// Validate passes on the events of a session, from its first, and ends with [ErrOrder] in
-// the place of one that breaks the contract. A session may be closed within a turn.
+// Validate passes on the events of a session, from the start of any turn, and ends with [ErrOrder]
+// in the place of one that breaks the contract. A session may be closed within a turn.
 func Validate(events iter.Seq2[Event, error]) iter.Seq2[Event, error] {
+	var seen order // a later loop goes on where one left off
 	return func(yield func(Event, error) bool) {
-		var seen order
 		for e, err := range events {
 			if err == nil {
 				if fault := seen.next(&e); fault != "" {
@@ -40,7 +40,7 @@ func (o *order) next(e *Event) (fault string) {
 	switch {
 	case e.Kind == TurnStarted && o.calls != nil:
 		return fmt.Sprintf("comes before turn %d has ended", o.turn)
-	case e.Kind == TurnStarted && e.Turn != o.turn+1:
+	case e.Kind == TurnStarted && (e.Turn <= o.turn || o.turn > 0 && e.Turn != o.turn+1):
 		return fmt.Sprintf("comes in the place of turn %d", o.turn+1)
 	case e.Kind == TurnStarted:
 		*o = order{turn: e.Turn, calls: map[string]bool{}}
