@@ -100,8 +100,8 @@ func TestAURLThatExpiresBetweenTurnsIsNotSentAgain(t *testing.T) {
 		link := model.Image{URL: "https://example.com/x", Expires: time.Now().Add(time.Minute)}
 		server, res, err := twoTurns(t, link)
 		require.NoError(t, err)
-		require.Contains(t, string(server.bodies[1]), link.URL)
-		require.NotContains(t, string(server.bodies[2]), link.URL)
+		require.Contains(t, server.bodies[1], link.URL)
+		require.NotContains(t, server.bodies[2], link.URL)
 		require.Equal(t, "Look"+agent.DefaultPrompts().MediaExpired, res.Messages[0].Text())
 
 		server, _, err = twoTurns(t, link)

@@ -33,7 +33,7 @@ func (t *turn) answer(ctx context.Context, task agent.Task) (res agent.Result, e
 		}
 		if err == nil { // half a sentence of an answer that broke off is not spoken
 			w.finish(&res)
-		} else if cause, ok := errors.AsType[*model.Error](err); writing.Err() == nil && !(ok && cause.Retryable) {
+		} else if cause, ok := errors.AsType[*model.Error](err); writing.Err() == nil && (!ok || !cause.Retryable) {
 			t.refused = w.text.Len()+w.transcript.Len() == 0
 		}
 	}()

@@ -60,10 +60,11 @@ func withText(parts []model.Part, said, heard string) []model.Part {
 func asText(messages []model.Message) []model.Message {
 	messages = slices.Clone(messages)
 	for i, m := range messages {
-		transcript := ""
+		var words strings.Builder
 		for _, sound := range model.PartsOf[model.Audio](m) {
-			transcript += sound.Transcript
+			words.WriteString(sound.Transcript)
 		}
+		transcript := words.String()
 		if transcript == "" {
 			continue
 		}
