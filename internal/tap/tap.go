@@ -10,7 +10,7 @@ import (
 
 // Tenure is one process's time with a run.
 type Tenure struct {
-	RunID   string
+	RunID string
 	// Session counts the run's tenures from 1. Resumed is set for a fork's first too.
 	Session int
 	Resumed bool
