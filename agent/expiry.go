@@ -17,7 +17,10 @@ func (j *job) noteExpired() error {
 	for seen > j.first && j.history[seen].Role == model.RoleTool {
 		seen--
 	}
-	if !slices.ContainsFunc(j.history[:seen], func(m model.Message) bool { return expires(m.Parts) }) {
+	for j.lasting < seen && !expires(j.history[j.lasting].Parts) {
+		j.lasting++
+	}
+	if j.lasting >= seen {
 		return nil
 	}
 	// A replay must make the same requests, or it would pay for them again.

@@ -31,6 +31,7 @@ type job struct {
 
 	history []model.Message
 	first   int // in history, of the task's own messages
+	lasting int // in history, of the first message that may hold media that expires
 	req     model.Request
 	reply   model.Response // to req; kept here, since every run that waits pays for its stack
 	asking  asking
