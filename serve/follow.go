@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"iter"
+	"math"
 	"time"
 
 	"github.com/agentmesh/agentmesh/run"
@@ -37,6 +38,22 @@ func (c *Client) Events(ctx context.Context, id string, after int64) iter.Seq2[E
 			yield(Event{}, err)
 		}
 	}
+}
+
+// Wait returns the report of a run once that has ended, or is paused and waits for a decision.
+// It counts as an open stream, and has no effect on the run.
+func (c *Client) Wait(ctx context.Context, id string) (Report, error) {
+	for e, err := range c.Events(ctx, id, math.MaxInt64) {
+		if err != nil {
+			return Report{}, err
+		}
+		if e.Run.Status == run.Paused {
+			if r, err := c.Report(ctx, id); err != nil || r.AtRest() {
+				return r, err
+			}
+		}
+	}
+	return c.Report(ctx, id)
 }
 
 // follow hands send the events of a run until that has ended. It hands it none at first, and

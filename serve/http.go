@@ -60,22 +60,33 @@ func answer[In, Out any](name, pattern string, status int, summary string, do fu
 
 // readBody refuses a key that it does not know, such as one for an identity or a policy.
 func (s *Server) readBody[T any](w http.ResponseWriter, r *http.Request, into *T) error {
+	text, err := s.body(w, r)
+	if err != nil {
+		return err
+	}
+	return unreadable(jsonv2.Unmarshal(text, into, jsonv2.RejectUnknownMembers(true)))
+}
+
+func (s *Server) body(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	limit := s.cfg.MaxBodyBytes
 	tooLarge := problem(http.StatusRequestEntityTooLarge, "the body may have %d bytes", limit)
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
-		return problem(http.StatusUnsupportedMediaType, "send the body with the header Content-Type: application/json")
+		return nil, problem(http.StatusUnsupportedMediaType, "send the body with the header Content-Type: application/json")
 	} else if r.ContentLength > limit {
-		return tooLarge
+		return nil, tooLarge
 	}
 	control := http.NewResponseController(w)
 	_ = control.SetReadDeadline(time.Now().Add(patience)) // not every writer can
 	text, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return tooLarge
+		return nil, tooLarge
 	} else if err == nil {
 		_ = control.SetReadDeadline(time.Time{})
-		err = jsonv2.Unmarshal(schema.TrimBOM(text), into, jsonv2.RejectUnknownMembers(true))
 	}
+	return schema.TrimBOM(text), unreadable(err)
+}
+
+func unreadable(err error) error {
 	if err != nil {
 		return problem(http.StatusBadRequest, "the body cannot be read: %.500v", err)
 	}
@@ -125,7 +136,7 @@ func (s *Server) newHandler() (http.Handler, error) {
 	}
 
 	// A host that identifies by cookie must not act for a page of another site.
-	protection := http.NewCrossOriginProtection()
+	protection := &s.origins
 	protection.SetDenyHandler(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		s.Refuse(w, problem(http.StatusForbidden, "a page of another origin may not make this request"))
 	}))

@@ -55,6 +55,12 @@ type Report struct {
 	Pauses []Pause `json:"pauses,omitempty"`
 }
 
+// AtRest reports whether the run has ended, or cannot go on without a decision. A paused run
+// whose pauses are all decided is about to go on.
+func (r *Report) AtRest() bool {
+	return r.Status.Ended() || r.Status == run.Paused && len(r.Pauses) > 0
+}
+
 // Failure is a node or an item that the run was carried past; see mesh.Failure.
 type Failure struct {
 	Node        string `json:"node"`

@@ -72,6 +72,7 @@ type Server struct {
 	store     run.Store
 	endpoints map[string]*Endpoint
 	handler   http.Handler
+	origins   http.CrossOriginProtection
 
 	ctx           context.Context // of every run
 	stop          context.CancelCauseFunc

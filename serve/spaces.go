@@ -23,6 +23,8 @@ const (
 	outcomeSpace = "serve/outcomes"
 	requestSpace = "serve/requests"
 	cancelSpace  = "serve/cancels"
+	// noteSpace has the text of each [Client.Note], by its run and the digest of its name.
+	noteSpace = "serve/notes"
 )
 
 // numbered returns a key that sorts by n among those of its run.
