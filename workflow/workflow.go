@@ -86,6 +86,9 @@ func (w *Workflow) Name() string { return w.top.spec.Name }
 // Description returns the description that the file states, if it does.
 func (w *Workflow) Description() string { return w.top.spec.Description }
 
+// InputSchema returns the JSON Schema that the file states for its input, or nil if that is text.
+func (w *Workflow) InputSchema() json.RawMessage { return slices.Clone(w.top.spec.InputSchema) }
+
 // Nodes returns the names of the nodes that can have an output, in the file's order.
 func (w *Workflow) Nodes() []string { return names(w.top.regular()) }
 

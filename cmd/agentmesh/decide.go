@@ -93,8 +93,10 @@ func (d *decider) run(ctx context.Context, args []string) error {
 	if left := len(open) - len(chosen); left > 0 {
 		d.notef("The run has %s left.", count(left, "open pause"))
 	}
-	if _, err := readRecipe(ctx, store, info.ID); errors.Is(err, errForeignRun) {
+	if r, err := readRecipe(ctx, store, info.ID); errors.Is(err, errForeignRun) {
 		d.notef("The run goes on when the program that began it resumes it.")
+	} else if err == nil && r.Served {
+		d.notef("The run goes on in \"agentmesh serve\", or with:\n  %s", d.place.command("resume", shortID(info.ID)))
 	} else {
 		d.notef("Go on with:\n  %s", d.place.command("resume", shortID(info.ID)))
 	}

@@ -141,6 +141,15 @@ func jsonFlag(cmd *cobra.Command, set *bool) {
 	cmd.Flags().BoolVar(set, "json", false, "print JSON")
 }
 
+// offlineDelayFlag has a default that lets somebody who is watching see a run go.
+func offlineDelayFlag(cmd *cobra.Command, delay *time.Duration, watched bool) {
+	var visible time.Duration
+	if watched {
+		visible = 600 * time.Millisecond
+	}
+	cmd.Flags().DurationVar(delay, "offline-delay", visible, "how long the stand-in takes over each answer")
+}
+
 // takes is cobra.RangeArgs with the command's own words. A negative most is no limit.
 func takes(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {

@@ -32,8 +32,11 @@ type recipe struct {
 	MaxCost model.USD `json:"max_cost,omitzero"`
 	// LaterCost is the last --max-cost of a resume, which binds those after it too.
 	LaterCost model.USD `json:"later_cost,omitzero"`
+	// Served says that "agentmesh serve" began the run.
+	Served bool `json:"served,omitempty"`
 
-	writes int64 // of its document
+	reading reading // as the flags have it
+	writes  int64   // of its document
 }
 
 var errForeignRun = errors.New("a Go program began it, and only that program can resume it")

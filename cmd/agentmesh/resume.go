@@ -71,6 +71,9 @@ func (s *session) resume(ctx context.Context, store run.Store, info run.Info, fi
 			return failf(exitSetup, "the workspace of run %s cannot be opened: %w", shortID(s.id), err)
 		}
 	}
+	if s.recipe.Served {
+		store = &servedStore{Store: store, offline: s.recipe.Offline}
+	}
 	if s.pipeline, err = s.workflow.Compile(mesh.WithStore(store)); err != nil {
 		return err
 	}

@@ -49,11 +49,7 @@ func (s *session) register(cmd *cobra.Command) {
 	flags.BoolVarP(&s.quiet, "quiet", "q", false, "show no progress")
 	flags.BoolVar(&s.noPrompt, "no-prompt", false, "pause for approvals and questions, also at a terminal")
 	flags.Var(&s.maxCost, "max-cost", "the most that the whole run may cost; it cannot raise a limit that the run began with")
-	var visible time.Duration
-	if s.screen != nil {
-		visible = 600 * time.Millisecond
-	}
-	flags.DurationVar(&s.offlineDelay, "offline-delay", visible, "how long the stand-in takes over each answer")
+	offlineDelayFlag(cmd, &s.offlineDelay, s.screen != nil)
 }
 
 // drive follows the run and, while somebody at the terminal decides its pauses, resumes it.
