@@ -55,7 +55,7 @@ func completeDurably(ctx context.Context, chat model.Chat, req *model.Request, s
 		return fresh, err
 	})
 	if replayed {
-		show(run.From(ctx), model.DeltaOf(resp.Message))
+		show(run.From(ctx), model.DeltaOf(resp.Message), true)
 	}
 	return err
 }
@@ -178,20 +178,20 @@ func collect(ctx context.Context, scope *run.Scope, chat model.Streamer, req *mo
 func handOver(scope *run.Scope, whole model.Attempt, d model.Delta) {
 	whole.Pause()
 	defer whole.Resume()
-	show(scope, d)
+	show(scope, d, false)
 }
 
-func show(scope *run.Scope, d model.Delta) {
+func show(scope *run.Scope, d model.Delta, replayed bool) {
 	if d.Reasoning != "" {
-		scope.Emit(run.Event{Kind: run.ReasoningDelta, Text: d.Reasoning})
+		scope.Emit(run.Event{Kind: run.ReasoningDelta, Text: d.Reasoning, Replayed: replayed})
 	}
 	if d.Text != "" {
-		scope.Emit(run.Event{Kind: run.TextDelta, Text: d.Text})
+		scope.Emit(run.Event{Kind: run.TextDelta, Text: d.Text, Replayed: replayed})
 	}
 	if d.Audio != nil {
-		scope.Emit(run.Event{Kind: run.MediaDelta, Media: *d.Audio})
+		scope.Emit(run.Event{Kind: run.MediaDelta, Media: *d.Audio, Replayed: replayed})
 	}
 	for _, media := range (model.Message{Parts: d.Parts}).Media() {
-		scope.Emit(run.Event{Kind: run.MediaDelta, Media: media})
+		scope.Emit(run.Event{Kind: run.MediaDelta, Media: media, Replayed: replayed})
 	}
 }

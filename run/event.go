@@ -95,7 +95,7 @@ type Event struct {
 	Usage        model.Usage
 	Err          error
 	// Replayed says that a node, an item or a tool has finished with what an earlier process
-	// had recorded, and has done no work.
+	// had recorded, and has done no work. In a piece of a model's answer, it says the same of that.
 	Replayed bool
 
 	result any
@@ -146,7 +146,7 @@ func (s *Scope) Emit(e Event) {
 
 func (s *Scope) emit(e *Event) {
 	e.RunID, e.Path, e.Agent = s.ID(), s.pathTo(e.Path), s.agent()
-	e.Replayed = s.replayed
+	e.Replayed = e.Replayed || s.replayed
 	if s.env.observed && e.Kind != TextDelta && e.Kind != ReasoningDelta && e.Kind != MediaDelta {
 		s.env.host.observe(s, e)
 	}
