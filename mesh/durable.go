@@ -19,8 +19,12 @@ func (x *execution[S]) create(seed []run.Entry) error {
 	if err == nil {
 		err = x.openBook(j.Root)
 	}
+	var documents []run.Document
+	if t := x.tap.Load(); t != nil {
+		documents = t.Founding(x.scope, x.scope.ID())
+	}
 	if err == nil {
-		err = j.Create(x.name, x.leaseTTL)
+		err = j.Create(x.name, x.leaseTTL, documents...)
 	}
 	if err != nil {
 		return fmt.Errorf("run %q: %w", x.scope.ID(), err)
@@ -46,18 +50,18 @@ func (x *execution[S]) completeDurably(caller context.Context, res *Result[S]) e
 
 // finish records how the run ended in this process.
 func (x *execution[S]) finish(caller context.Context, err error) error {
-	status := run.Failed
+	status, cancelled := run.Failed, errors.Is(context.Cause(x.scope), errCancelled)
 	switch suspended := run.Suspends(x.scope, err); {
 	case err == nil:
 		status = run.Completed
-	case errors.Is(err, run.ErrPaused) && x.scope.Err() == nil && x.scope.HandedOver() == nil:
+	case errors.Is(err, run.ErrPaused) && (x.scope.Err() == nil || cancelled) && x.scope.HandedOver() == nil: // an undo can pause too
 		status = run.Paused
 	case suspended && !errors.Is(err, run.ErrSuspended):
 		err = &Error{x.name, "", &run.SuspendedError{Err: errors.Join(context.Cause(x.scope), err)}}
 		fallthrough
 	case suspended:
 		status = run.Suspended
-	case (errors.Is(caller.Err(), context.Canceled) || errors.Is(context.Cause(x.scope), errCancelled)) && errors.Is(err, context.Canceled):
+	case cancelled || errors.Is(caller.Err(), context.Canceled) && errors.Is(err, context.Canceled):
 		status = run.Cancelled
 	}
 	// A run that cannot be marked as suspended is one whose lease will run out.
@@ -100,8 +104,8 @@ func (p *Pipeline[S]) resume(ctx context.Context, id string, adopting bool) (Res
 	if scope := run.From(ctx); scope != nil && scope.ID() != id {
 		return refuse(errors.New("it cannot be resumed inside another run"))
 	}
-	patience := p.leaseTTL + min(p.leaseTTL/4, time.Second)
-	if adopting {
+	patience, t := p.leaseTTL+min(p.leaseTTL/4, time.Second), p.tap.Load()
+	if adopting || t != nil && t.Impatient(ctx, id) {
 		patience = 0
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -120,6 +124,9 @@ func (p *Pipeline[S]) resume(ctx context.Context, id string, adopting bool) (Res
 		err = p.checkRecord(j.Root)
 	}
 	completed := info.Status == run.Completed
+	if err == nil && !completed && t != nil {
+		ctx, err = t.Readmit(ctx, info)
+	}
 	if err == nil && !completed {
 		var release context.CancelFunc
 		if ctx, release, err = j.Governed(ctx); err == nil {

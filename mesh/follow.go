@@ -23,8 +23,8 @@ func (x *execution[S]) follower() (*tap.Follower[Result[S]], error) {
 	if t == nil {
 		return nil, nil
 	}
-	f, err := (*t)(x.scope, tap.Tenure{
-		RunID: x.scope.ID(), Session: x.journal.Sessions + 1, Resumed: x.first.unread,
+	f, err := t.Follow(x.scope, tap.Tenure{
+		RunID: x.scope.ID(), Session: x.journal.Sessions + 1,
 		Cancel: func() { x.cancel(errCancelled) }, Commit: x.journal.CommitDocuments,
 	})
 	if err != nil {

@@ -27,7 +27,10 @@ func about(id string, pause serve.Pause) map[string]string {
 }
 
 func TestOneSubjectCannotReadStreamCancelOrApproveTheRunOfAnother(t *testing.T) {
-	w := newWorld(t)
+	onEachStore(t, testOneSubjectCannotReadStreamCancelOrApproveTheRunOfAnother)
+}
+
+func testOneSubjectCannotReadStreamCancelOrApproveTheRunOfAnother(t *testing.T, w *world) {
 	s := w.serve()
 	id := s.start("bob", "refund")
 	pause := s.pause("bob", id)
@@ -37,6 +40,12 @@ func TestOneSubjectCannotReadStreamCancelOrApproveTheRunOfAnother(t *testing.T) 
 	}
 	require.Empty(t, s.ask[serve.Page[serve.Run]]("mallory", "GET /runs", "").Items)
 	require.Empty(t, s.ask[serve.Page[serve.Pause]]("mallory", "GET /pauses", "").Items)
+	cursor := s.ask[serve.Page[serve.Pause]]("bob", "GET /pauses?limit=1", "").Next
+	require.Empty(t, s.ask[serve.Page[serve.Pause]]("mallory", "GET /pauses?after="+cursor[:len(cursor)-1], "").Items)
+	for _, odd := range []string{"%00", "%ff", strings.Repeat("x", 3000)} {
+		s.refused(http.StatusNotFound, "mallory", "GET /runs/"+odd, "")
+		s.refused(http.StatusNotFound, "mallory", "POST /pauses/"+odd+"/decision", `{"approved": true}`)
+	}
 	for _, request := range []string{"GET /me", "GET /pipelines", "GET /runs", "GET /pauses", "GET /openapi.json", startDesk} {
 		s.refused(http.StatusUnauthorized, "", request, order("hi"))
 	}
@@ -72,7 +81,7 @@ func TestAnsweringIsNotApproving(t *testing.T) {
 func TestACallerCanOnlyNarrowItsBudget(t *testing.T) {
 	w := newWorld(t)
 	s := w.serve(func(c *serve.Config) { c.Budget = harness.Budget{MaxCost: model.MustUSD("0.5"), MaxModelCalls: 5} })
-	for asked, want := range map[string]run.Status{`{"max_cost": "9", "max_model_calls": 99}`: run.Completed, `{"max_model_calls": 0}`: run.Failed, `{"max_cost": "0"}`: run.Failed} {
+	for asked, want := range map[string]run.Status{`{"max_cost": "9", "max_model_calls": 99, "max_seconds": 9223372036854775807}`: run.Completed, `{"max_model_calls": 0}`: run.Failed, `{"max_cost": "0"}`: run.Failed} {
 		id := s.ask[serve.Run]("bob", startDesk, `{"input": {"ask": "hi"}, "budget": `+asked+`}`).ID
 		s.until(want, "bob", id)
 		got := s.report("bob", id).Budget
@@ -100,6 +109,12 @@ func TestRequestsThatAreRefused(t *testing.T) {
 		{422, startDesk, `{"input": {"ask": "hi", "amount": 101}}`, "at /amount: maximum", nil},
 		{422, startDesk, order(""), "ask for something", nil},
 		{422, startDesk, `{"input": {"ask": "hi"}, "budget": {"max_tokens": -1}}`, "negative", nil},
+		{422, startDesk, `{"input": {"ask": "hi"}, "budget": {"max_cost": "-1"}}`, "negative", nil},
+		{422, startDesk, `{"input": {"ask": "hi"}, "budget": {"max_seconds": 0}}`, "no time", nil},
+		{400, startDesk, `{"input": {"ask": "hi"}, "budget": {"max_cost": "1e30"}}`, "beyond the range", nil},
+		{422, startDesk, `{"input": {"ask": "hi", "amount": -1e999999999}}`, "does not fit", nil},
+		{404, "GET /runs?pipeline=dsk", "", `did you mean "desk"?`, nil},
+		{400, "GET /pauses?after=x", "", `"next"`, nil},
 		{413, startDesk, order(strings.Repeat("x", 1000)), "1000 bytes", nil},
 		{415, startDesk, order("hi"), "application/json", []string{"Content-Type", "text/plain"}},
 		{403, startDesk, order("hi"), "another origin", []string{"Origin", "https://example.com"}},

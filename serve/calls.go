@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/agentmesh/agentmesh/model"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // Message is a model.Message for people to read.
@@ -71,35 +70,6 @@ func messageOf(m model.Message) Message {
 type Exchange struct {
 	Messages []Message `json:"messages"`
 	Answer   Message   `json:"answer"`
-}
-
-// storedCall is an exchange whose first messages are those of an earlier one. An agent sends
-// its whole history with each turn, which is so stored once.
-type storedCall struct {
-	Exchange
-	// Kept is how many messages it has from the call of the event Base.
-	Base int64 `json:"base,omitempty"`
-	Kept int   `json:"kept,omitempty"`
-}
-
-// lastCall is the latest call at some path.
-type lastCall struct {
-	id   int64
-	sent []model.Message
-}
-
-func newStoredCall(x *run.Exchange, last lastCall) *storedCall {
-	same := func(a, b model.Message) bool {
-		return a.Role == b.Role && len(a.Parts) == len(b.Parts) && len(a.Parts) > 0 && &a.Parts[0] == &b.Parts[0]
-	}
-	call := &storedCall{Answer: messageOf(x.Answer)}
-	for call.Kept < min(len(last.sent), len(x.Messages)) && same(last.sent[call.Kept], x.Messages[call.Kept]) {
-		call.Base, call.Kept = last.id, call.Kept+1
-	}
-	for _, m := range x.Messages[call.Kept:] {
-		call.Messages = append(call.Messages, messageOf(m))
-	}
-	return call
 }
 
 // Messages returns the exchange of the chat whose run.ModelCalled event has this id. It takes

@@ -20,8 +20,8 @@ type Permissions struct {
 	// none that takes yes or no, which is an approval.
 	Approve bool `json:"approve"`
 	Answer  bool `json:"answer"`
-	// Inspect shows it the whole state after each step, and the messages of each model call,
-	// system prompts included.
+	// Inspect shows it the whole state after each step, the messages of each model call, system
+	// prompts included, and what tools are given and return under [PipelineAs].
 	Inspect bool `json:"inspect"`
 	// Fork lets it start a run from a step of another with any state, and so past any check
 	// that the steps before have made.
@@ -36,7 +36,8 @@ type Client struct {
 }
 
 // Client returns the client for whoever makes r, by [Config.Identify].
-func (s *Server) Client(r *http.Request) (*Client, error) {
+func (s *Server) Client(r *http.Request) (_ *Client, err error) {
+	defer run.Recover(&err)
 	id, err := s.cfg.Identify(r)
 	if own, ok := errors.AsType[*Problem](err); ok {
 		return nil, own
@@ -47,7 +48,8 @@ func (s *Server) Client(r *http.Request) (*Client, error) {
 }
 
 // ClientFor returns the client for an identity that the host has established otherwise.
-func (s *Server) ClientFor(id harness.Identity) (*Client, error) {
+func (s *Server) ClientFor(id harness.Identity) (_ *Client, err error) {
+	defer run.Recover(&err)
 	if id.Subject == "" {
 		return nil, problem(http.StatusUnauthorized, "the request has no valid credentials")
 	}
@@ -88,6 +90,11 @@ func (s *Server) Pipelines() (all []Description) {
 
 func (c *Client) sees(info *run.Info) bool {
 	return c.server.endpoints[info.Pipeline] != nil && (c.may.Oversee || info.Subject == c.identity.Subject)
+}
+
+// screened reports whether the caller is kept from what the tools of a pipeline are given and return.
+func (c *Client) screened(pipeline string) bool {
+	return c.server.endpoints[pipeline].private && !c.may.Inspect
 }
 
 // find is the one way to a run. That of another subject is as one that does not exist.

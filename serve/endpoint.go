@@ -24,7 +24,9 @@ type Endpoint struct {
 
 	pipeline served
 	input    *schema.Validator
-	err      error
+	// private says that the state is not all the callers' to read.
+	private bool
+	err     error
 }
 
 // Pipeline serves p with its whole state as input and output, so a caller can set and read
@@ -32,12 +34,13 @@ type Endpoint struct {
 func Pipeline[S any](p *mesh.Pipeline[S]) Endpoint {
 	same := func(s S) S { return s }
 	e := PipelineAs(p, same, same)
-	e.InputSchema = withOptionalFields(e.InputSchema)
+	e.InputSchema, e.private = without("required", e.InputSchema), false
 	return e
 }
 
 // PipelineAs serves p with an input and an output of their own, which keeps the rest of its
-// state from callers. output also gets the state of a run that has stopped short.
+// state from callers. The arguments and results of tools are made of that state, so they too
+// take [Permissions.Inspect]. output also gets the state of a run that has stopped short.
 func PipelineAs[In, S, Out any](p *mesh.Pipeline[S], input func(In) S, output func(S) Out) Endpoint {
 	if p == nil || input == nil || output == nil {
 		return Endpoint{err: errors.New("an endpoint's pipeline or one of its functions is nil")}
@@ -47,7 +50,7 @@ func PipelineAs[In, S, Out any](p *mesh.Pipeline[S], input func(In) S, output fu
 	if err := errors.Join(inErr, outErr); err != nil {
 		return Endpoint{err: fmt.Errorf("pipeline %q: %w", p.Name(), err)}
 	}
-	return Endpoint{InputSchema: in, OutputSchema: out, pipeline: typed[In, S, Out]{p, input, output}}
+	return Endpoint{InputSchema: in, OutputSchema: out, pipeline: typed[In, S, Out]{p, input, output}, private: true}
 }
 
 func schemaOf[T any]() (json.RawMessage, error) {
@@ -58,11 +61,12 @@ func schemaOf[T any]() (json.RawMessage, error) {
 	return typed.Bare, nil
 }
 
-// withOptionalFields keeps the order of the properties, which a form follows.
-func withOptionalFields(doc json.RawMessage) json.RawMessage {
+// without returns a schema without one of its own keywords. It keeps the order of the properties,
+// which a form follows.
+func without(keyword string, doc json.RawMessage) json.RawMessage {
 	var keywords map[string]json.RawMessage
-	if json.Unmarshal(doc, &keywords) == nil {
-		delete(keywords, "required")
+	if json.Unmarshal(doc, &keywords) == nil && keywords[keyword] != nil {
+		delete(keywords, keyword)
 		doc, _ = json.Marshal(keywords)
 	}
 	return doc
@@ -119,6 +123,7 @@ func (p typed[In, S, Out]) fork(id, from string, step int, state json.RawMessage
 
 // decodeValue reads a user's type as encoding/json does, but for a key that it would drop.
 func decodeValue[T any](text json.RawMessage) (value T, err error) {
+	defer run.Recover(&err) // of the type's own methods
 	err = jsonv2.Unmarshal(text, &value, json.DefaultOptionsV1(), jsonv2.RejectUnknownMembers(true))
 	return value, err
 }
@@ -143,7 +148,7 @@ func (p typed[In, S, Out]) history(ctx context.Context, id string) iter.Seq2[sto
 }
 
 func (p typed[In, S, Out]) tap(s *Server) (func(), bool) {
-	return p.Tap(func(ctx context.Context, t tap.Tenure) (f tap.Follower[mesh.Result[S]], err error) {
+	follow := func(ctx context.Context, t tap.Tenure) (f tap.Follower[mesh.Result[S]], err error) {
 		r, err := s.record(ctx, t)
 		if err != nil {
 			return f, err
@@ -151,7 +156,8 @@ func (p typed[In, S, Out]) tap(s *Server) (func(), bool) {
 		f.Event, f.Left = r.add, r.leave
 		f.End = func(res mesh.Result[S]) { r.end(p.outcome(res)) }
 		return f, nil
-	})
+	}
+	return p.Tap(tap.Tap[mesh.Result[S]]{Founding: founding, Impatient: launched, Readmit: s.readmit, Follow: follow})
 }
 
 func (p typed[In, S, Out]) outcome(res mesh.Result[S]) (_ *outcome, err error) {

@@ -12,7 +12,8 @@ import (
 // The kinds of event that a server adds to those of package run.
 const (
 	// RunStarted is the first event of a run. RunResumed says that a process has taken it up again:
-	// whatever had started and not finished has ended, and what was done before is replayed.
+	// whatever had started and not finished has ended, and starts again. What had finished is not shown
+	// again, except as Replayed, such as after a crash that may have lost events.
 	RunStarted run.EventKind = "run_started"
 	RunResumed run.EventKind = "run_resumed"
 	// RunStatus has the Run. It comes once a stream has caught up, and with each change of
@@ -45,7 +46,10 @@ type Event struct {
 	// Held says that the error is only a pause or a suspension, after which the work goes on.
 	Held     bool `json:"held,omitempty"`
 	Replayed bool `json:"replayed,omitempty"`
-	Run      *Run `json:"run,omitempty"`
+	// Omitted, in a start after a resume, counts the passes of the same work just before it that
+	// were replayed, and are not shown again.
+	Omitted int  `json:"omitted,omitempty"`
+	Run     *Run `json:"run,omitempty"`
 }
 
 // ModelCall is the detail of one attempt of a model call. [Client.Messages] has those of a chat.
@@ -76,5 +80,5 @@ func eventOf(ctx context.Context, e *run.Event) Event {
 
 // continues reports whether e is only more of the text of last.
 func (e *Event) continues(last *Event) bool {
-	return (e.Kind == run.TextDelta || e.Kind == run.ReasoningDelta) && e.Kind == last.Kind && e.Path == last.Path
+	return (e.Kind == run.TextDelta || e.Kind == run.ReasoningDelta) && e.Kind == last.Kind && e.Path == last.Path && e.Replayed == last.Replayed
 }

@@ -1,10 +1,10 @@
 package serve_test
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"runtime"
 	"strconv"
 	"strings"
@@ -66,7 +66,17 @@ func requireWhole(t testing.TB, events []serve.Event, words int) {
 		fmt.Fprint(&want, i, "\n\ndata: x ")
 	}
 	require.Equal(t, want.String(), got.String())
+	require.Equal(t, words, count(events, run.DraftWithdrawn))
 	require.Equal(t, run.NodeFinished, events[len(events)-1].Kind)
+}
+
+func count(events []serve.Event, kind run.EventKind) (n int) {
+	for _, e := range events {
+		if e.Kind == kind {
+			n++
+		}
+	}
+	return n
 }
 
 func TestAReaderThatKeepsLeavingMissesNothing(t *testing.T) {
@@ -110,13 +120,37 @@ func TestAReaderThatStallsHoldsNoRunUp(t *testing.T) {
 	requireWhole(t, events, words)
 }
 
-// BenchmarkStreamingRuns holds 2,000 runs at once, each with a reader over HTTP in this process.
-// It reports what stays on the heap after each round but the first.
+func TestManyEventsAndHugeOnesArriveWhole(t *testing.T) {
+	onEachStore(t, func(t *testing.T, w *world) {
+		here, there := w.serveTalk(0), w.serveTalk(0)
+		close(w.open)
+		for words, filler := range map[int]int{5000: 0, 2: 2 << 20} {
+			id := here.startTalk(words, filler)
+			requireWhole(t, here.until(run.Completed, "bob", id), words)
+			requireWhole(t, there.until(run.Completed, "bob", id), words)
+		}
+	})
+}
+
+func TestAHeadRequestDoesNotWaitForTheRun(t *testing.T) {
+	s := newWorld(t).serve()
+	id := s.start("bob", "wait")
+	req := httptest.NewRequestWithContext(t.Context(), http.MethodHead, "/runs/"+id+"/events", nil)
+	req.Header.Set("Authorization", "Bearer bob")
+	answer := httptest.NewRecorder()
+	s.ServeHTTP(answer, req)
+	require.Equal(t, "text/event-stream", answer.Header().Get("Content-Type"))
+}
+
+// BenchmarkStreamingRuns holds 2,000 runs at once, each with a reader over HTTP in this process. It
+// fails if an event is lost, or if later rounds leave more on the heap, or more goroutines, than the first.
 func BenchmarkStreamingRuns(b *testing.B) {
 	const runs, words = 2000, 25
 	w := newWorld(b)
 	s := w.serveTalk(100 * time.Millisecond)
 	heap := func() float64 {
+		b.StopTimer()
+		defer b.StartTimer()
 		http.DefaultClient.CloseIdleConnections()
 		time.Sleep(time.Second)
 		runtime.GC()
@@ -125,20 +159,18 @@ func BenchmarkStreamingRuns(b *testing.B) {
 		runtime.ReadMemStats(&stats)
 		return float64(stats.HeapAlloc) / (1 << 20)
 	}
-	var held, first, last float64
-	for b.Loop() {
+	round := func() (held, left float64) {
 		w.open = make(chan struct{})
 		var connected, done sync.WaitGroup
 		for range runs {
 			id := s.startTalk(words, 0)
 			connected.Add(1)
 			done.Go(func() {
+				arrived := sync.OnceFunc(connected.Done)
+				defer arrived()
 				var events []serve.Event
 				for e := range s.events("bob", id) {
-					if e.ID == 1 {
-						connected.Done()
-					}
-					if e.ID > 0 {
+					if arrived(); e.ID > 0 {
 						events = append(events, e)
 					}
 				}
@@ -146,15 +178,18 @@ func BenchmarkStreamingRuns(b *testing.B) {
 			})
 		}
 		connected.Wait()
-		b.StopTimer()
 		held = heap()
-		b.StartTimer()
 		close(w.open)
 		done.Wait()
-		b.StopTimer()
-		last = heap()
-		first = cmp.Or(first, last)
-		b.StartTimer()
+		return held, heap()
+	}
+	held, first := round()
+	last, goroutines := first, runtime.NumGoroutine()
+	for b.Loop() {
+		held, last = round()
+		// The runtime keeps what it has needed for its most goroutines, and that number varies.
+		require.Less(b, last, first+1, "MiB on the heap")
+		require.Less(b, runtime.NumGoroutine(), goroutines+10)
 	}
 	b.ReportMetric(held, "MiB-held")
 	b.ReportMetric(first, "MiB-after-first")

@@ -1,10 +1,12 @@
 package serve
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"iter"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/agentmesh/agentmesh/run"
@@ -60,8 +62,13 @@ func (c *Client) Wait(ctx context.Context, id string) (Report, error) {
 // again whenever it has been quiet for long.
 func (c *Client) follow(ctx context.Context, id string, after int64, send func([]line) error) error {
 	s := c.server
-	if _, _, err := c.find(ctx, id); err != nil {
+	info, _, err := c.find(ctx, id)
+	if err != nil {
 		return err
+	}
+	if c.screened(info.Pipeline) {
+		whole := send
+		send = func(lines []line) error { return whole(screen(lines)) }
 	}
 	release, err := s.streams.take(c.identity.Subject)
 	if err != nil {
@@ -74,6 +81,20 @@ func (c *Client) follow(ctx context.Context, id string, after int64, send func([
 		err = r.next(ctx)
 	}
 	return err
+}
+
+// screen returns lines without the arguments and the results of tools.
+func screen(lines []line) []line {
+	lines = slices.Clone(lines) // other readers have them too
+	for i, l := range lines {
+		if bytes.Contains(l.json, []byte(`"kind":"tool_`)) {
+			var e Event
+			_ = json.Unmarshal(l.json, &e) // we wrote it
+			e.Call.Arguments, e.Text = "", ""
+			lines[i].json = encode(&e)
+		}
+	}
+	return lines
 }
 
 // reader is one stream of events.

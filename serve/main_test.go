@@ -22,6 +22,7 @@ import (
 
 	"github.com/agentmesh/agentmesh/agent"
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/testenv"
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/openrouter/openroutertest"
 	"github.com/agentmesh/agentmesh/run"
@@ -49,8 +50,16 @@ type world struct {
 	refunds, undone atomic.Int32
 }
 
-func newWorld(t testing.TB) *world {
-	store, err := sqlstore.Open(context.Background(), filepath.Join(t.TempDir(), "runs.db"), sqlstore.WithoutSync())
+func newWorld(t testing.TB) *world { return newWorldOn(t, filepath.Join(t.TempDir(), "runs.db")) }
+
+func onEachStore(t *testing.T, test func(*testing.T, *world)) {
+	t.Parallel()
+	t.Run("SQLite", func(t *testing.T) { test(t, newWorld(t)) })
+	t.Run("PostgreSQL", func(t *testing.T) { test(t, newWorldOn(t, testenv.Postgres(t))) })
+}
+
+func newWorldOn(t testing.TB, dsn string) *world {
+	store, err := sqlstore.Open(context.Background(), dsn, sqlstore.WithoutSync())
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, store.Close()) })
 	w := &world{t: t, store: store, models: openroutertest.Start(t), open: make(chan struct{})}
@@ -108,6 +117,24 @@ func (w *world) desk() *mesh.Pipeline[ticket] {
 	require.NoError(w.t, err)
 	return p
 }
+
+// single returns a pipeline "desk" of one node.
+func (w *world) single(node func(context.Context, ticket) (ticket, error), options ...mesh.Option) *mesh.Pipeline[ticket] {
+	g := mesh.NewGraph[ticket]()
+	g.AddFunc("only", node)
+	g.AddEdge(mesh.Start, "only")
+	g.AddEdge("only", mesh.End)
+	p, err := g.Compile("desk", append(options, mesh.WithStore(w.store))...)
+	require.NoError(w.t, err)
+	return p
+}
+
+func serving(p *mesh.Pipeline[ticket]) func(*serve.Config) {
+	return func(c *serve.Config) { c.Endpoints = []serve.Endpoint{serve.Pipeline(p)} }
+}
+
+// unready keeps a server from adopting runs.
+func unready(c *serve.Config) { c.Ready = make(chan struct{}) }
 
 var permissions = map[string]serve.Permissions{
 	"boss":    {Oversee: true, Approve: true, Inspect: true, Fork: true},
@@ -201,6 +228,7 @@ func (s *site) events(who, id string, headers ...string) iter.Seq[serve.Event] {
 		defer resp.Body.Close()
 		require.Equal(s.t, "text/event-stream", resp.Header.Get("Content-Type"))
 		lines, named := bufio.NewScanner(resp.Body), ""
+		lines.Buffer(nil, 4<<20)
 		for lines.Scan() {
 			if field, value, _ := strings.Cut(lines.Text(), ": "); field == "id" {
 				named = value

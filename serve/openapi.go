@@ -87,12 +87,14 @@ func (d *describer) nameFor(pipeline string, index int) string {
 	return name.String()
 }
 
+var pointerRef = regexp.MustCompile(`"\$ref":"#([/"])`)
+
 // define adds a schema, whose references lead within it, and returns a reference to it.
 func (d *describer) define(name string, schema json.RawMessage) object {
 	place := "#/components/schemas/" + name
 	var compact bytes.Buffer
-	d.err = errors.Join(d.err, json.Compact(&compact, schema))
-	d.schemas[name] = bytes.ReplaceAll(compact.Bytes(), []byte(`"$ref":"#`), []byte(`"$ref":"`+place))
+	d.err = errors.Join(d.err, json.Compact(&compact, without("$id", schema))) // against which they would be resolved
+	d.schemas[name] = pointerRef.ReplaceAll(compact.Bytes(), []byte(`"$$ref":"`+place+`$1`))
 	return object{"$ref": place}
 }
 
@@ -113,7 +115,11 @@ func (d *describer) add(rt route, body object) {
 		parameters = append(parameters, parameter(match[1], "path"))
 	}
 	for _, name := range rt.parameters {
-		parameters = append(parameters, parameter(name, map[bool]string{true: "header", false: "query"}[unicode.IsUpper(rune(name[0]))]))
+		in := "query"
+		if unicode.IsUpper(rune(name[0])) {
+			in = "header"
+		}
+		parameters = append(parameters, parameter(name, in))
 	}
 	operation := object{"operationId": rt.name, "summary": rt.summary, "parameters": parameters, "responses": object{
 		strconv.Itoa(rt.status): object{"description": rt.answer.name, "content": content(rt.mediaType, d.ref(rt.answer))},
@@ -132,9 +138,16 @@ func (d *describer) add(rt route, body object) {
 }
 
 func parameter(name, in string) object {
-	kind := "string"
-	if name == "limit" || name == "step" || name == "event" {
-		kind = "integer"
+	schema := object{"type": "string"}
+	switch name {
+	case "step", "event":
+		schema = object{"type": "integer", "minimum": 0}
+	case "limit":
+		schema = object{"type": "integer", "minimum": 1, "maximum": largestPage, "default": usualPage}
+	case "status":
+		schema = object{"type": "array", "items": object{"type": "string", "enum": allStatuses}}
+	case keyHeader:
+		schema["maxLength"] = maxKeyBytes
 	}
-	return object{"name": name, "in": in, "required": in == "path", "schema": object{"type": kind}}
+	return object{"name": name, "in": in, "required": in == "path", "schema": schema}
 }

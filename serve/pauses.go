@@ -3,9 +3,8 @@ package serve
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"net/http"
-	"strconv"
+	"strings"
 	"time"
 
 	"github.com/agentmesh/agentmesh/harness"
@@ -19,7 +18,8 @@ type Pause struct {
 	RunID string            `json:"run_id"`
 	Path  string            `json:"path"`
 
-	// The call, for all but a question. A decision holds for exactly these arguments.
+	// The call, for all but a question. A decision holds for exactly these arguments. Under
+	// [PipelineAs], they and the resources are only for who may approve or inspect.
 	Tool      string   `json:"tool,omitempty"`
 	Arguments string   `json:"arguments,omitempty"`
 	Effects   string   `json:"effects,omitempty"`
@@ -40,11 +40,20 @@ func pauseOf(p *harness.Pause) Pause {
 	return Pause{p.ID, p.Kind, p.RunID, p.Path, p.Tool, p.Arguments, p.Effects.String(), p.Resources, p.Question, p.Schema, answer.Type == "boolean", p.Created, p.Expires}
 }
 
-// openPauses returns the first hundred of a run.
-func (s *Server) openPauses(ctx context.Context, id string) (open []Pause, err error) {
-	found, err := harness.Pauses(ctx, s.store, harness.PauseFilter{RunID: id})
+// show returns a pause of a pipeline as the caller may see it.
+func (c *Client) show(pipeline string, stored *harness.Pause) Pause {
+	p := pauseOf(stored)
+	if c.screened(pipeline) && !c.may.Approve {
+		p.Arguments, p.Resources = "", nil
+	}
+	return p
+}
+
+// pausesOf returns the open pauses of a run that the caller sees.
+func (c *Client) pausesOf(ctx context.Context, info *run.Info, after string, limit int) (open []Pause, err error) {
+	found, err := harness.Pauses(ctx, c.server.store, harness.PauseFilter{RunID: info.ID, After: after, Limit: limit})
 	for i := range found {
-		open = append(open, pauseOf(&found[i]))
+		open = append(open, c.show(info.Pipeline, &found[i]))
 	}
 	return open, err
 }
@@ -60,81 +69,88 @@ type PauseQuery struct {
 func (c *Client) Pauses(ctx context.Context, q PauseQuery) (Page[Pause], error) {
 	page := Page[Pause]{Items: []Pause{}}
 	limit, err := pageSize(q.Limit)
-	if err == nil && q.RunID != "" {
-		_, _, err = c.find(ctx, q.RunID)
-	}
-	// The store does not select pauses by subject. Next names only one that the caller sees.
-	const stride = 500
-	seen := map[string]bool{}
-	for f := (harness.PauseFilter{RunID: q.RunID, After: q.After, Limit: stride}); err == nil; {
-		var found []harness.Pause
-		found, err = harness.Pauses(ctx, c.server.store, f)
-		for i := 0; i < len(found) && err == nil; i++ {
-			p := &found[i]
-			if f.After = p.ID; !c.may.Oversee && p.Identity.Subject != c.identity.Subject {
-				continue
-			}
-			if _, known := seen[p.RunID]; !known {
-				_, _, err = c.find(ctx, p.RunID)
-				if seen[p.RunID] = err == nil; isStatus(err, http.StatusNotFound) {
-					err = nil
-				}
-			}
-			if !seen[p.RunID] {
-				continue
-			}
-			if page.Items = append(page.Items, pauseOf(p)); len(page.Items) == limit {
-				page.Next = p.ID
-				return page, nil
-			}
+	switch {
+	case err != nil:
+	case q.RunID == "" && !c.may.Oversee:
+		err = c.listOwnPauses(ctx, q.After, limit, &page)
+	default:
+		if q.RunID != "" {
+			_, _, err = c.find(ctx, q.RunID)
 		}
-		if len(found) < stride {
-			break
+		if err == nil {
+			err = c.listPauses(ctx, harness.PauseFilter{RunID: q.RunID, After: q.After, Limit: limit}, &page)
 		}
 	}
 	return page, err
 }
 
-// Decision answers a pause. It needs Approved or Answer.
-type Decision struct {
-	// Approved makes or refuses a call, and is yes or no to such a question. False declines any other.
-	Approved *bool `json:"approved,omitempty"`
-	// Answer answers a question or, for a call whose outcome is unknown, says that it took
-	// effect with this result.
-	Answer json.RawMessage `json:"answer,omitempty"`
-	// Reason goes with a refusal, and the model reads it.
-	Reason string `json:"reason,omitempty"`
+// listPauses goes through those that f selects. Next names only one that the caller sees.
+func (c *Client) listPauses(ctx context.Context, f harness.PauseFilter, page *Page[Pause]) error {
+	pipelines := map[string]string{} // by run, and empty for one that the caller does not see
+	for {
+		found, err := harness.Pauses(ctx, c.server.store, f)
+		for i := range found {
+			p := &found[i]
+			if _, known := pipelines[p.RunID]; !known {
+				info, _, err := c.find(ctx, p.RunID)
+				if err != nil && !isStatus(err, http.StatusNotFound) {
+					return err
+				}
+				pipelines[p.RunID] = info.Pipeline
+			}
+			if f.After = p.ID; pipelines[p.RunID] == "" {
+				continue
+			}
+			if page.Items = append(page.Items, c.show(pipelines[p.RunID], p)); len(page.Items) == f.Limit {
+				page.Next = p.ID
+				return nil
+			}
+		}
+		if len(found) < f.Limit {
+			return err
+		}
+	}
 }
 
-// Decide records the caller's decision on a pause, and has its run go on. It takes
-// [Permissions.Approve], or for some questions Answer.
-func (c *Client) Decide(ctx context.Context, id string, d Decision) (Run, error) {
-	stored, err := harness.PauseOf(ctx, c.server.store, id)
-	var p served
-	pause := pauseOf(&stored)
-	if err == nil {
-		p, err = c.findIf(ctx, pause.RunID, c.may.Approve || c.may.Answer && pause.Kind == harness.PauseQuestion && !pause.YesNo, "approve")
+// listOwnPauses goes through the caller's runs that have not ended, since the store does not select
+// pauses by subject, and others may have any number. Its cursor is a run's, and a pause of that.
+func (c *Client) listOwnPauses(ctx context.Context, cursor string, limit int, page *Page[Pause]) error {
+	cursor, after, _ := strings.Cut(cursor, ".")
+	last, err := runAt(cursor)
+	if err != nil {
+		return err
 	}
-	if errors.Is(err, run.ErrNotFound) || isStatus(err, http.StatusNotFound) {
-		return Run{}, problem(http.StatusNotFound, "there is no pause %.100q", id)
-	} else if err != nil {
-		return Run{}, err
+	var runs []run.Info
+	if last != nil {
+		info, _, err := c.find(ctx, last.ID)
+		if err != nil && !isStatus(err, http.StatusNotFound) {
+			return err
+		}
+		runs = append(runs, info)
 	}
-
-	decision := harness.Decision{By: c.identity.Subject, Approved: d.Approved != nil && *d.Approved, Answer: d.Answer, Reason: d.Reason}
-	switch {
-	case d.Approved == nil && d.Answer == nil:
-		return Run{}, problem(http.StatusUnprocessableEntity, `a decision needs "approved" or "answer"`)
-	case d.Approved != nil && d.Answer != nil:
-		return Run{}, problem(http.StatusUnprocessableEntity, `a decision has "approved" or "answer", and not both`)
-	case pause.YesNo && d.Approved != nil:
-		decision.Answer = strconv.AppendBool(nil, *d.Approved)
+	f := run.Filter{Subject: c.identity.Subject, Statuses: []run.Status{run.Running, run.Paused, run.Suspended}, After: last, Limit: 100}
+	for more := true; ; {
+		for _, info := range runs {
+			if c.sees(&info) {
+				open, err := c.pausesOf(ctx, &info, after, limit-len(page.Items))
+				if err != nil {
+					return err
+				}
+				if page.Items = append(page.Items, open...); len(page.Items) == limit {
+					page.Next = cursorOf(&info) + "." + page.Items[limit-1].ID
+					return nil
+				}
+			}
+			after = ""
+		}
+		if !more {
+			return nil
+		}
+		if runs, err = c.server.store.Runs(ctx, f); err != nil {
+			return err
+		}
+		if more = len(runs) == f.Limit; more {
+			f.After = &runs[f.Limit-1]
+		}
 	}
-	if err := harness.Decide(ctx, c.server.store, id, decision); err != nil {
-		return Run{}, explain(err)
-	}
-	if err := c.wake(ctx, p, pause.RunID); err != nil {
-		return Run{}, err
-	}
-	return c.summary(ctx, pause.RunID)
 }

@@ -27,6 +27,11 @@ func problem(status int, format string, args ...any) *Problem {
 	return &Problem{status, http.StatusText(status), fmt.Sprintf(format, args...)}
 }
 
+func isStatus(err error, status int) bool {
+	p, ok := errors.AsType[*Problem](err)
+	return ok && p.Status == status
+}
+
 // statuses are for the errors of the engine that say nothing but what the caller may know.
 var statuses = []struct {
 	err    error
@@ -57,7 +62,10 @@ func explain(err error) error {
 // anything but a problem goes to [Config.OnError] instead.
 func (s *Server) Problem(err error) *Problem {
 	if p, ok := errors.AsType[*Problem](err); ok {
-		status := cmp.Or(p.Status, http.StatusInternalServerError)
+		status := p.Status
+		if status < 400 || status > 599 {
+			status = http.StatusInternalServerError
+		}
 		return &Problem{status, cmp.Or(p.Title, http.StatusText(status)), p.Detail}
 	}
 	if !errors.Is(err, context.Canceled) {

@@ -3,13 +3,8 @@ package serve
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/json"
-	"fmt"
-	"net/http"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/agentmesh/agentmesh/harness"
@@ -51,7 +46,7 @@ type Report struct {
 	Bill run.Bill `json:"bill,omitempty"`
 	// Budget is what the run was given, named budgets apart.
 	Budget Limits `json:"budget"`
-	// Pauses are those that wait for a decision.
+	// Pauses are the first hundred that wait for a decision.
 	Pauses []Pause `json:"pauses,omitempty"`
 }
 
@@ -75,7 +70,8 @@ type outcome struct {
 	Output   json.RawMessage `json:"output"`
 	Failures []Failure       `json:"failures,omitempty"`
 	// Session says which time that was, since a process with no server leaves no outcome.
-	Session int `json:"session"`
+	Session   int   `json:"session"`
+	LastEvent int64 `json:"last_event"`
 }
 
 // Report returns all about a run.
@@ -90,7 +86,7 @@ func (c *Client) Report(ctx context.Context, id string) (Report, error) {
 		err = r.addAccounts(j)
 	}
 	if err == nil && !info.Status.Ended() {
-		r.Pauses, err = c.server.openPauses(ctx, id)
+		r.Pauses, err = c.pausesOf(ctx, &info, "", 0)
 	}
 	if err != nil || info.Status == run.Running {
 		return r, err
@@ -131,72 +127,4 @@ func (r *Report) addAccounts(j *journal.Journal) error {
 	}
 	r.Budget = limitsOf(stored.Budget)
 	return err
-}
-
-// Query selects runs. A field that is not set selects all.
-type Query struct {
-	Pipeline string
-	Statuses []run.Status
-	// After is the Next of the page before. Limit is 50 by default, and at most 500.
-	After string
-	Limit int
-}
-
-// Page is a part of a list.
-type Page[T any] struct {
-	Items []T `json:"items"`
-	// Next is set unless this is the last part. A part may be short, or even empty, all the same.
-	Next string `json:"next,omitempty"`
-}
-
-func pageSize(limit int) (int, error) {
-	const usual, most = 50, 500
-	if limit < 0 || limit > most {
-		return 0, problem(http.StatusBadRequest, "the limit must be from 1 to %d", most)
-	}
-	return cmp.Or(limit, usual), nil
-}
-
-var allStatuses = []run.Status{run.Running, run.Paused, run.Suspended, run.Completed, run.Failed, run.Cancelled}
-
-// Runs lists the runs that the caller sees, the newest first.
-func (c *Client) Runs(ctx context.Context, q Query) (Page[Run], error) {
-	page := Page[Run]{Items: []Run{}}
-	f, err := c.filter(q)
-	if err != nil {
-		return page, err
-	}
-	found, err := c.server.store.Runs(ctx, f)
-	for _, info := range found {
-		if c.sees(&info) {
-			page.Items = append(page.Items, runOf(info))
-		}
-	}
-	if len(found) == f.Limit {
-		last := found[len(found)-1]
-		page.Next = base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d %s", last.Created.UnixNano(), last.ID))
-	}
-	return page, err
-}
-
-func (c *Client) filter(q Query) (f run.Filter, err error) {
-	if f = (run.Filter{Pipeline: q.Pipeline, Statuses: q.Statuses}); !c.may.Oversee {
-		f.Subject = c.identity.Subject
-	}
-	for _, status := range q.Statuses {
-		if !slices.Contains(allStatuses, status) {
-			return f, problem(http.StatusBadRequest, "there is no status %.40q; there are %q", status, allStatuses)
-		}
-	}
-	if q.After != "" {
-		text, _ := base64.RawURLEncoding.DecodeString(q.After)
-		created, id, _ := strings.Cut(string(text), " ")
-		nanos, err := strconv.ParseInt(created, 10, 64)
-		if err != nil {
-			return f, problem(http.StatusBadRequest, `"after" is not the "next" of a page`)
-		}
-		f.After = &run.Info{ID: id, Created: time.Unix(0, nanos)}
-	}
-	f.Limit, err = pageSize(q.Limit)
-	return f, err
 }

@@ -17,6 +17,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math"
 	"net/http"
 	"slices"
 	"sync"
@@ -31,7 +32,8 @@ import (
 type Config struct {
 	// Endpoints are the pipelines to serve, which must all have one store.
 	Endpoints []Endpoint
-	// Identify says who makes a request. An error, or an identity with no Subject, is
+	// Identify says who makes a request. A run belongs to the Subject, which must therefore be
+	// unique across tenants, as "acme/ann" is. An error, or an identity with no Subject, is
 	// answered with 401; return a [*Problem] for another answer.
 	Identify func(*http.Request) (harness.Identity, error)
 	// Permit says what a caller may do beyond starting, following, cancelling and resuming
@@ -40,8 +42,8 @@ type Config struct {
 
 	// Budget limits each run. A caller can ask for less.
 	Budget harness.Budget
-	// Govern adds to the context of a new run what binds its caller, such as a policy or a
-	// named budget. The run keeps those when it is resumed.
+	// Govern adds to the context of a run what binds its subject, such as a policy, an approver or
+	// a named budget. It is asked again at each resume, when it can only narrow what it gave at first.
 	Govern func(context.Context, harness.Identity) context.Context
 
 	// MaxRuns is how many runs callers may have at work in this server, and MaxRunsPerSubject
@@ -93,11 +95,11 @@ type Server struct {
 func New(ctx context.Context, cfg Config) (*Server, error) {
 	cfg.MaxRuns, cfg.MaxRunsPerSubject = cmp.Or(cfg.MaxRuns, 1000), cmp.Or(cfg.MaxRunsPerSubject, 100)
 	cfg.MaxBodyBytes, cfg.Endpoints = cmp.Or(cfg.MaxBodyBytes, 1<<20), slices.Clone(cfg.Endpoints)
-	const streamsPerRun = 10
+	streamsFor := func(runs int) int { return 10 * min(runs, math.MaxInt/10) }
 	s := &Server{
 		cfg: cfg, endpoints: map[string]*Endpoint{},
 		runs:    newQuota("runs at work", cfg.MaxRuns, cfg.MaxRunsPerSubject),
-		streams: newQuota("open streams", streamsPerRun*cfg.MaxRuns, streamsPerRun*cfg.MaxRunsPerSubject),
+		streams: newQuota("open streams", streamsFor(cfg.MaxRuns), streamsFor(cfg.MaxRunsPerSubject)),
 	}
 	s.ctx, s.stop = context.WithCancelCause(context.WithoutCancel(ctx))
 	if err := s.open(); err != nil {
@@ -121,7 +123,10 @@ func New(ctx context.Context, cfg Config) (*Server, error) {
 }
 
 func (s *Server) open() (err error) {
+	_, identified := harness.IdentityOf(s.ctx)
 	switch cfg := &s.cfg; {
+	case identified:
+		return errors.New("the context has an identity, to which the runs of every caller would belong")
 	case cfg.Identify == nil:
 		return errors.New("Config.Identify is needed: a server is never open to all by default")
 	case len(cfg.Endpoints) == 0:
@@ -191,11 +196,16 @@ func (s *Server) spawn(work func()) bool {
 }
 
 func (s *Server) report(err error) {
-	if s.cfg.OnError != nil {
-		s.cfg.OnError(err)
-	} else {
+	if s.cfg.OnError == nil {
 		slog.Error("agentmesh serve", "error", err)
+		return
 	}
+	defer func() {
+		if value := recover(); value != nil { // on a goroutine of ours, it would end the process
+			slog.Error("agentmesh serve: Config.OnError panicked", "error", err, "panic", value)
+		}
+	}()
+	s.cfg.OnError(err)
 }
 
 // adoptionFailed leaves out a run that has ended, whose error is on record for its owner.

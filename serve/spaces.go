@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"strconv"
+	"strings"
 
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -18,10 +20,9 @@ const (
 	eventSpace = "serve/events"
 	// callSpace has a storedCall for each event of a chat, by the id of that.
 	callSpace = "serve/calls"
-	// These have one document for a run: its outcome, the digest of the request that began
-	// it under an idempotency key, and the wish that it be cancelled.
+	// These have one document for a run: its outcome, its origin, and the wish that it be cancelled.
 	outcomeSpace = "serve/outcomes"
-	requestSpace = "serve/requests"
+	originSpace  = "serve/origins"
 	cancelSpace  = "serve/cancels"
 	// noteSpace has the text of each [Client.Note], by its run and the digest of its name.
 	noteSpace = "serve/notes"
@@ -30,8 +31,25 @@ const (
 // numbered returns a key that sorts by n among those of its run.
 func numbered(runID string, n int64) string { return fmt.Sprintf("%s/%016x", runID, n) }
 
+func numberOf(doc run.Document) int64 {
+	n, _ := strconv.ParseInt(doc.Key[strings.LastIndexByte(doc.Key, '/')+1:], 16, 64)
+	return n
+}
+
 func document(space, key, runID string, data []byte) run.Document {
 	return run.Document{Space: space, Key: key, RunID: runID, Version: 1, Data: data}
+}
+
+func deletion(doc run.Document) run.Document {
+	return run.Document{Space: doc.Space, Key: doc.Key, Version: doc.Version + 1}
+}
+
+// offer writes a document, unless somebody else has been quicker.
+func (s *Server) offer(ctx context.Context, doc run.Document) error {
+	if err := s.store.Commit(ctx, run.Batch{Documents: []run.Document{doc}}); !errors.Is(err, run.ErrConflict) {
+		return err
+	}
+	return nil
 }
 
 // lookUp returns the zero document if there is none.

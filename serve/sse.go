@@ -5,7 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 )
@@ -48,8 +50,12 @@ func streamEvents(c *Client, w http.ResponseWriter, r *http.Request) error {
 			w.Header().Set("X-Accel-Buffering", "no")
 			begun = true
 		}
+		if r.Method == http.MethodHead { // whose connection would else be stuck until the run ends
+			return context.Canceled
+		}
 		// This also lifts the server's own limit, which is for answers that end.
-		_ = control.SetWriteDeadline(time.Now().Add(patience))
+		renew := func() { _ = control.SetWriteDeadline(time.Now().Add(patience)) }
+		renew()
 		if len(lines) == 0 {
 			_, _ = fmt.Fprint(w, ":\n\n")
 		}
@@ -57,7 +63,12 @@ func streamEvents(c *Client, w http.ResponseWriter, r *http.Request) error {
 			if l.id > 0 {
 				_, _ = fmt.Fprintf(w, "id: %d\n", l.id)
 			}
-			_, _ = fmt.Fprintf(w, "data: %s\n\n", l.json) // Flush reports a failure
+			_, _ = io.WriteString(w, "data: ")
+			for part := range slices.Chunk(l.json, chunkBytes) { // a slow reader must get past a large event
+				renew()
+				_, _ = w.Write(part)
+			}
+			_, _ = io.WriteString(w, "\n\n") // Flush reports a failure
 		}
 		gone = control.Flush()
 		_ = control.SetWriteDeadline(time.Time{})

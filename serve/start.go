@@ -1,7 +1,6 @@
 package serve
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -60,6 +59,8 @@ func (l Limits) budget() (b harness.Budget, err error) {
 	}
 	if l.MaxCost.Sign() < 0 {
 		err = errNegative
+	} else if err == nil && b.MaxDuration < 0 {
+		err = problem(http.StatusUnprocessableEntity, "a budget of 0 seconds leaves no time for a run")
 	}
 	return b, err
 }
@@ -78,9 +79,9 @@ func limitsOf(b harness.Budget) Limits {
 
 // Start begins a run, and returns once that is stored. The run goes on whatever becomes of ctx.
 func (c *Client) Start(ctx context.Context, pipeline string, o Order) (Run, error) {
-	e := c.server.endpoints[pipeline]
-	if e == nil {
-		return Run{}, problem(http.StatusNotFound, "there is no pipeline %.100q%s", pipeline, suggest.Hint(pipeline, slices.Values(slices.Sorted(maps.Keys(c.server.endpoints)))))
+	e, err := c.server.endpoint(pipeline)
+	if err != nil {
+		return Run{}, err
 	}
 	if o.Input == nil {
 		return Run{}, problem(http.StatusUnprocessableEntity, `the order has no "input"`)
@@ -91,6 +92,13 @@ func (c *Client) Start(ctx context.Context, pipeline string, o Order) (Run, erro
 		}
 		return e.pipeline.start(id, o.Input)
 	})
+}
+
+func (s *Server) endpoint(name string) (*Endpoint, error) {
+	if e := s.endpoints[name]; e != nil {
+		return e, nil
+	}
+	return nil, problem(http.StatusNotFound, "there is no pipeline %.100q%s", name, suggest.Hint(name, slices.Values(slices.Sorted(maps.Keys(s.endpoints)))))
 }
 
 // Branch asks for a run from a step of another.
@@ -114,7 +122,7 @@ func (c *Client) Fork(ctx context.Context, from string, b Branch) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
-	if b.State != nil {
+	if b.State != nil && !isNull(b.State) {
 		step.State = b.State
 	}
 	return c.begin(ctx, fmt.Sprint("fork ", b.Step, " ", from), Order{step.State, b.Budget, b.Key}, func(id string) (work, error) {
@@ -131,63 +139,61 @@ func (c *Client) begin(ctx context.Context, what string, o Order, prepare func(i
 	if len(o.Key) > maxKeyBytes {
 		return Run{}, problem(http.StatusBadRequest, "an idempotency key may have %d bytes", maxKeyBytes)
 	}
-	l := &launch{id: run.NewID()}
+	l := &launch{run: run.Info{ID: run.NewID(), Subject: c.identity.Subject}, origin: &origin{Identity: c.identity}}
 	if o.Key != "" {
-		l.id = digest([][]byte{[]byte(c.identity.Subject), []byte(what), []byte(o.Key)})
+		l.run.ID, l.origin.Digest = digest([][]byte{[]byte(c.identity.Subject), []byte(what), []byte(o.Key)}), digest(o)
 	}
-	do, err := prepare(l.id)
-	if err != nil {
-		return Run{}, problem(http.StatusUnprocessableEntity, "the input does not fit: %v", err)
+	do, err := prepare(l.run.ID)
+	if _, panicked := errors.AsType[*run.PanicError](err); panicked {
+		return Run{}, err
+	} else if err != nil {
+		return Run{}, problem(http.StatusUnprocessableEntity, "the input does not fit: %.4000v", err)
 	}
 	if o.Key != "" {
-		l.request = []byte(digest(o))
 		if earlier, err := c.repeat(ctx, l); !isStatus(err, http.StatusNotFound) {
 			return earlier, err
 		}
 	}
-	err = c.launch(ctx, l, func(ctx context.Context) error { return do(c.govern(ctx, budget)) })
+	s := c.server
+	err = s.launch(ctx, l, func(ctx context.Context) error {
+		ctx, err := s.govern(harness.WithIdentity(ctx, c.identity), c.identity)
+		if err != nil {
+			return err
+		}
+		for _, b := range [...]harness.Budget{s.cfg.Budget, budget} {
+			if b != (harness.Budget{}) {
+				ctx = harness.WithBudget(ctx, b)
+			}
+		}
+		return do(ctx)
+	})
 	if errors.Is(err, run.ErrExists) {
 		return c.repeat(ctx, l)
 	} else if err != nil {
 		return Run{}, explain(err)
 	}
-	return c.summary(ctx, l.id)
-}
-
-func (c *Client) govern(ctx context.Context, asked harness.Budget) context.Context {
-	cfg := &c.server.cfg
-	if ctx = harness.WithIdentity(ctx, c.identity); cfg.Govern != nil {
-		ctx = cfg.Govern(ctx, c.identity)
-	}
-	for _, b := range [...]harness.Budget{cfg.Budget, asked} {
-		if b != (harness.Budget{}) {
-			ctx = harness.WithBudget(ctx, b)
-		}
-	}
-	return ctx
+	return c.summary(ctx, l.run.ID)
 }
 
 // repeat returns the run that an order with the same key has begun.
 func (c *Client) repeat(ctx context.Context, l *launch) (Run, error) {
-	earlier, err := c.summary(ctx, l.id)
+	earlier, err := c.summary(ctx, l.run.ID)
 	if err != nil {
 		return Run{}, err
 	}
-	first, err := c.server.lookUp(ctx, requestSpace, l.id)
-	if first.Data != nil && !bytes.Equal(first.Data, l.request) {
+	first, err := c.server.read[origin](ctx, originSpace, l.run.ID)
+	if err == nil && (first == nil || first.Digest != l.origin.Digest) {
 		return Run{}, problem(http.StatusUnprocessableEntity, "the idempotency key has been used for another request")
 	}
 	return earlier, err
 }
 
+// isNull is for the generated clients that write null for what they leave out.
+func isNull(value json.RawMessage) bool { return value.Kind() == 'n' }
+
 // digest is the same for JSON that differs only in its spaces and the order of its keys.
 func digest[T any](value T) string {
-	text, _ := jsonv2.Marshal(value, jsontext.ReorderRawObjects(true))
+	text, _ := jsonv2.Marshal(value, jsontext.ReorderRawObjects(true), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	sum := sha256.Sum256(text)
 	return hex.EncodeToString(sum[:16])
-}
-
-func isStatus(err error, status int) bool {
-	p, ok := errors.AsType[*Problem](err)
-	return ok && p.Status == status
 }

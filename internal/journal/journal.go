@@ -69,8 +69,8 @@ func Load(entries []run.Entry) (*Journal, error) {
 // Slot returns the recorded slot with this key, or nil.
 func (j *Journal) Slot(key string) *Slot { return j.slots[key] }
 
-// Create stores the run, with its rules and what has been noted so far.
-func (j *Journal) Create(pipeline string, ttl time.Duration) (err error) {
+// Create stores the run, with its rules, what has been noted so far, and these documents.
+func (j *Journal) Create(pipeline string, ttl time.Duration, documents ...run.Document) (err error) {
 	var rules Rules
 	if g := guardOf(j.scope); g != nil {
 		if rules, err = g.Snapshot(j.scope, j.Store); err != nil {
@@ -79,7 +79,7 @@ func (j *Journal) Create(pipeline string, ttl time.Duration) (err error) {
 	}
 	j.Root.Note(KindSession, rules)
 	info := &run.Info{ID: j.RunID, Pipeline: pipeline, Subject: rules.Subject, Status: run.Running}
-	j.lease, err = Acquire(j.scope, j.Store, j.RunID, ttl, 0, run.Batch{Create: info, Entries: j.take()}, j.lost)
+	j.lease, err = Acquire(j.scope, j.Store, j.RunID, ttl, 0, run.Batch{Create: info, Entries: j.take(), Documents: documents}, j.lost)
 	return err
 }
 

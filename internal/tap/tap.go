@@ -11,17 +11,26 @@ import (
 // Tenure is one process's time with a run.
 type Tenure struct {
 	RunID string
-	// Session counts the run's tenures from 1. Resumed is set for a fork's first too.
+	// Session counts the run's tenures from 1.
 	Session int
-	Resumed bool
 	// Cancel ends the run as its caller's cancelling does.
 	Cancel func()
 	// Commit writes documents under the run's lease, so that a stale owner writes none.
 	Commit func(documents ...run.Document) error
 }
 
-// Tap is called as a tenure begins, before any node runs.
-type Tap[Result any] func(ctx context.Context, t Tenure) (Follower[Result], error)
+// Tap takes part in each durable run of a pipeline. Each function gets the run's context.
+type Tap[Result any] struct {
+	// Founding returns documents for the commit that creates a run.
+	Founding func(ctx context.Context, runID string) []run.Document
+	// Impatient reports whether a resume is to fail at once if the run has an owner.
+	Impatient func(ctx context.Context, runID string) bool
+	// Readmit is called under the lease of a run that is about to go on. It returns the
+	// context for that, or an error that leaves the run as it is.
+	Readmit func(ctx context.Context, info run.Info) (context.Context, error)
+	// Follow is called as a tenure begins, before any node runs.
+	Follow func(ctx context.Context, t Tenure) (Follower[Result], error)
+}
 
 // Follower is told of one tenure.
 type Follower[Result any] struct {
