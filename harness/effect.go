@@ -64,13 +64,43 @@ func (c *toolCall) inDoubt() bool {
 	return intent != nil && (yielded == nil || yielded.Seq < intent.Seq)
 }
 
+// occasion names the intent that is in doubt, as the pause for it does.
+func (c *toolCall) occasion() (string, error) {
+	intent, doubt := c.slot.Last(journal.KindIntent), c.slot.Last(journal.KindDoubt)
+	if doubt != nil && doubt.Seq > intent.Seq {
+		return doubt.Decode[string]()
+	}
+	return fmt.Sprint(intent.Seq), nil
+}
+
+// doubt pauses a durable run at a call whose tool cannot tell what came of it. The intent stays
+// without a result, so the resumed run goes on as it would after a crash.
+func (c *toolCall) doubt(cause error) error {
+	if c.slot == nil || c.canRepeat() || !journal.Final(c.scope, cause) {
+		return cause
+	}
+	// The place of the intent in the journal is known only to whoever reads that.
+	occasion := run.NewID()
+	c.doubted = true
+	c.slot.Note(journal.KindDoubt, occasion)
+	p := c.describe(PauseUnknown)
+	_, err := pause(c.scope, c.slot, occasion, p, 0)
+	if err == nil { // it has been decided already, which the resumed run will find
+		err = run.Raise(c.scope, &run.PausedError{ID: pauseID(c.slot, p.Kind, occasion), What: p.what()})
+	}
+	return fmt.Errorf("%w: %s", err, cause.Error())
+}
+
 // recollect returns the result of the call, if it has taken effect before. If that is
 // unknown, it returns nil only where making the call again is allowed and safe, or a
 // person has said to.
 func (c *toolCall) recollect(allowed bool) (*tool.Result, error) {
 	var doubt string // names the attempt whose outcome is unknown
 	if c.inDoubt() {
-		doubt = fmt.Sprint(c.slot.Last(journal.KindIntent).Seq)
+		var err error
+		if doubt, err = c.occasion(); err != nil {
+			return nil, err
+		}
 	}
 	if c.key != nil {
 		earlier, other, err := c.key.lookUp(c)
@@ -127,7 +157,7 @@ func (c *toolCall) record(result tool.Result, err error) error {
 	}
 	if !journal.Final(c.scope, err) {
 		// A tool that met a pause has stopped by itself, and runs again as a node does.
-		if c.seen.Ran && (run.Holds(err) || !c.seen.Writes) || !c.seen.Ran && !c.inDoubt() {
+		if c.seen.Ran && (run.Holds(err) && !c.doubted || !c.seen.Writes) || !c.seen.Ran && !c.inDoubt() {
 			c.slot.Note(journal.KindYielded, nil)
 		}
 		c.slot.Interrupt()

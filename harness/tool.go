@@ -36,6 +36,8 @@ type toolCall struct {
 	key       *businessKey // nil unless the tool has one
 	// seen is what the run has been told of the call, for the journal.
 	seen journal.Outcome
+	// doubted says that the tool could not tell its outcome, and that a person is asked.
+	doubted bool
 }
 
 func (c *toolCall) run(ctx context.Context) (result tool.Result, err error) {
@@ -76,7 +78,9 @@ func (c *toolCall) invoke() (result tool.Result, err error) {
 	if earlier != nil {
 		result = *earlier
 	} else if err == nil {
-		result, err = c.act()
+		if result, err = c.act(); errors.Is(err, tool.ErrOutcomeUnknown) {
+			err = c.doubt(err)
+		}
 	}
 	if err != nil {
 		// However the tool has wrapped or reworded a signal, it is no failure to
@@ -223,7 +227,7 @@ func mayHaveActed(ctx context.Context, err error) bool {
 		return true
 	}
 	_, crashed := errors.AsType[*run.PanicError](err)
-	return crashed || ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, tool.ErrAborted)
+	return crashed || ctx.Err() != nil || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, tool.ErrAborted) || errors.Is(err, tool.ErrOutcomeUnknown)
 }
 
 // StatusOf says what became of a tool call that returned err.

@@ -93,6 +93,11 @@ type Result struct {
 	Evidence []run.Evidence
 }
 
+// ErrOutcomeUnknown is for a tool to wrap if it cannot tell whether its call took effect, as when
+// a connection breaks after the request has left. Unless the call can be repeated, a durable run
+// then pauses as it does after a crash. In any other run the node is not retried.
+var ErrOutcomeUnknown = errors.New("the outcome is unknown, and the call may have taken effect")
+
 // ErrAborted is matched by the error of a run that a tool ended with [Abort].
 var ErrAborted = errors.New("ended the run")
 

@@ -35,6 +35,9 @@ const (
 	KindResult = "result"
 	// KindYielded says that a call came to no result, and left nothing half done.
 	KindYielded = "yielded"
+	// KindDoubt says that a tool could not tell what came of the intent before. Its data is
+	// the occasion of the pause for that.
+	KindDoubt = "doubt"
 	// KindOpened says that a map or an inner pipeline has begun.
 	KindOpened = "opened"
 	// KindPause says that the slot has a document in [PauseSpace].

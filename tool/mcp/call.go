@@ -1,0 +1,110 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/agentmesh/agentmesh/tool"
+)
+
+// delivery is what the transport has seen of a call. The SDK's errors do not tell a request that
+// never left from one whose answer was lost.
+type delivery struct {
+	sent   atomic.Bool
+	status atomic.Int32 // over HTTP, once there is one
+}
+
+type deliveryKey struct{}
+
+// deliveryOf returns one that nobody reads, for any request but a call.
+func deliveryOf(ctx context.Context) *delivery {
+	if d, ok := ctx.Value(deliveryKey{}).(*delivery); ok {
+		return d
+	}
+	return &delivery{}
+}
+
+// fate is what is known of a call that has failed.
+type fate int
+
+const (
+	unknown fate = iota
+	// refused is by the server's own word, and undelivered for want of a live session.
+	refused
+	undelivered
+)
+
+// The codes that the SDKs give to failures of a transport, also of one behind a proxy.
+const codeTimedOut, codeNotCarried = -32001, -32005
+
+func (d *delivery) fate(ctx context.Context, s *session, err error) fate {
+	answer, answered := errors.AsType[*jsonrpc.Error](err)
+	switch status := d.status.Load(); {
+	case !d.sent.Load():
+		return undelivered
+	case ctx.Err() != nil || status >= http.StatusInternalServerError || status == http.StatusSeeOther:
+		return unknown
+	// The specification has 404 for a session that is gone, and the reference server 400.
+	case s.ID() != "" && (status == http.StatusNotFound || status == http.StatusBadRequest):
+		s.stale.Store(true)
+		return undelivered
+	case status >= http.StatusMultipleChoices, answered && answer.Code != codeTimedOut && answer.Code != codeNotCarried:
+		return refused
+	}
+	return unknown
+}
+
+// call sends a call again only if it is certain not to have arrived.
+func (c *Client) call(ctx context.Context, name string, arguments json.RawMessage, repeatable bool) (tool.Result, error) {
+	limited, cancel := within(ctx, c.cfg.Timeout)
+	defer cancel()
+	params := &sdk.CallToolParams{Name: name, Arguments: arguments}
+	answer, end, err := c.try(limited, params)
+	if err != nil && end == undelivered && limited.Err() == nil {
+		answer, end, err = c.try(limited, params)
+	}
+	switch {
+	case err == nil:
+		return c.result(answer)
+	case end == unknown && !repeatable:
+		return tool.Result{}, fmt.Errorf("%w: %w", tool.ErrOutcomeUnknown, c.failure(ctx, err))
+	}
+	return tool.Result{}, c.failure(ctx, err)
+}
+
+func (c *Client) try(ctx context.Context, params *sdk.CallToolParams) (*sdk.CallToolResult, fate, error) {
+	s, err := c.session(ctx)
+	if err != nil {
+		return nil, refused, err
+	}
+	s.calls.Add(1)
+	defer s.calls.Add(-1)
+	d := &delivery{}
+	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, deliveryKey{}, d))
+	defer cancel(nil)
+	// The SDK waits for every call before it closes.
+	defer context.AfterFunc(c.life, func() { cancel(errClosed) })()
+
+	answer, err := s.CallTool(ctx, params)
+	if err == nil {
+		s.unanswered.Store(0)
+		return answer, unknown, nil
+	}
+	end := d.fate(ctx, s, err)
+	if _, silent := errors.AsType[silenceError](context.Cause(ctx)); silent {
+		s.unanswered.Add(1)
+	} else if end == undelivered && ctx.Err() == nil && (s.child != nil || errors.Is(err, sdk.ErrConnectionClosed)) {
+		s.stale.Store(true)
+	}
+	if end == refused {
+		return nil, end, err
+	}
+	return nil, end, s.explain(ctx, err)
+}

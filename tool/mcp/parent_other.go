@@ -1,0 +1,8 @@
+//go:build unix && !linux
+
+package mcp
+
+import "syscall"
+
+// dieWithParent has no means here. The child sees its stdin close.
+func dieWithParent(*syscall.SysProcAttr) {}
