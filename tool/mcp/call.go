@@ -63,12 +63,10 @@ func (d *delivery) fate(ctx context.Context, s *session, err error) fate {
 
 // call sends a call again only if it is certain not to have arrived.
 func (c *Client) call(ctx context.Context, name string, arguments json.RawMessage, repeatable bool) (tool.Result, error) {
-	limited, cancel := within(ctx, c.cfg.Timeout)
-	defer cancel()
 	params := &sdk.CallToolParams{Name: name, Arguments: arguments}
-	answer, end, err := c.try(limited, params)
-	if err != nil && end == undelivered && limited.Err() == nil {
-		answer, end, err = c.try(limited, params)
+	answer, end, err := c.try(ctx, params)
+	if err != nil && end == undelivered && ctx.Err() == nil {
+		answer, end, err = c.try(ctx, params)
 	}
 	switch {
 	case err == nil:
@@ -80,10 +78,14 @@ func (c *Client) call(ctx context.Context, name string, arguments json.RawMessag
 }
 
 func (c *Client) try(ctx context.Context, params *sdk.CallToolParams) (*sdk.CallToolResult, fate, error) {
-	s, err := c.session(ctx)
-	if err != nil {
+	// A restart has time of its own, or a server that starts slowly would never be back.
+	waiting, stop := within(ctx, 2*c.cfg.StartTimeout)
+	s, err := c.session(waiting)
+	if stop(); err != nil {
 		return nil, refused, err
 	}
+	ctx, stop = within(ctx, c.cfg.Timeout)
+	defer stop()
 	s.calls.Add(1)
 	defer s.calls.Add(-1)
 	d := &delivery{}
@@ -100,6 +102,9 @@ func (c *Client) try(ctx context.Context, params *sdk.CallToolParams) (*sdk.Call
 	end := d.fate(ctx, s, err)
 	if _, silent := errors.AsType[silenceError](context.Cause(ctx)); silent {
 		s.unanswered.Add(1)
+		if end == undelivered {
+			return nil, refused, s.explain(ctx, err) // its time is up
+		}
 	} else if end == undelivered && ctx.Err() == nil && (s.child != nil || errors.Is(err, sdk.ErrConnectionClosed)) {
 		s.stale.Store(true)
 	}

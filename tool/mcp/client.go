@@ -90,7 +90,7 @@ func (c *Client) session(ctx context.Context) (_ *session, err error) {
 		return nil, errClosed
 	}
 	if s := c.current; s != nil {
-		if s.alive(ctx, min(c.cfg.StartTimeout, c.cfg.Timeout)/3) {
+		if s.alive(ctx, min(c.cfg.StartTimeout/3, c.cfg.Timeout)) {
 			return s, nil
 		}
 		if ctx.Err() != nil {
