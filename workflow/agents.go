@@ -42,9 +42,11 @@ func (b *builder) agent(g *graph, spec *agentSpec, over *runConfigSpec, fallback
 			chosen = b.model(&level.Model)
 		}
 		b.checkOptions(&level.Options)
-		for i, name := range level.Tools {
-			if t := b.tool(g, &level.Tools[i]); t != nil && !listed[name] {
-				cfg.Tools, listed[name] = append(cfg.Tools, t), true
+		for i := range level.Tools {
+			for _, t := range b.pick(g, &level.Tools[i]) {
+				if name := toolName(t); !listed[name] {
+					cfg.Tools, listed[name] = append(cfg.Tools, t), true
+				}
 			}
 		}
 	}

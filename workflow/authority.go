@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -50,10 +49,13 @@ func (b *builder) checkPolicy(g *graph, spec *policySpec) {
 	// A name with a typo would only hide the tool that was meant.
 	known := b.toolNames(g)
 	for i, name := range spec.Tools {
-		if !strings.ContainsAny(name, `*?[{\:`) && !strings.HasPrefix(name, b.prompts.DelegatePrefix) && !slices.Contains(known, name) {
-			if hint := b.Hint(name, slices.Values(known)); hint != "" {
-				b.Failf(b.Where(&spec.Tools[i]), "there is no tool %q%s", name, hint)
-			}
+		if isPattern(name) || strings.Contains(name, ":") || strings.HasPrefix(name, b.prompts.DelegatePrefix) || slices.Contains(known, name) {
+			continue
+		}
+		if b.onServer(name) {
+			b.serverTools(&spec.Tools[i])
+		} else if hint := b.Hint(name, slices.Values(known)); hint != "" {
+			b.Failf(b.Where(&spec.Tools[i]), "there is no tool %q%s", name, hint)
 		}
 	}
 	for _, patterns := range [][]string{spec.Tools, spec.Resources, spec.ReadOnlyResources} {
@@ -104,28 +106,4 @@ func (b *builder) openWorkspace(spec *workflowSpec) *toolset {
 		return set
 	}
 	return &toolset{}
-}
-
-func (b *builder) toolNames(g *graph) []string {
-	return slices.Concat(slices.Sorted(maps.Keys(b.tools)), slices.Sorted(maps.Keys(cmp.Or(g.workspace, &toolset{}).byName)))
-}
-
-// tool returns the tool whose name is at an address, or nil. The host's own come first.
-func (b *builder) tool(g *graph, name *string) tool.Tool {
-	ws := cmp.Or(g.workspace, &toolset{map[string]tool.Tool{}})
-	t, known := b.tools[*name]
-	if !known {
-		t, known = ws.byName[*name]
-	}
-	switch {
-	case !known && ws.byName == nil: // the workspace is at fault, and may have it
-	case !known:
-		b.Failf(b.Where(name), "the tool %q is unknown, or %w%s", *name, ErrNotGranted, b.choices(*name, b.toolNames(g)))
-	case !harness.Offers(b.ceiling, t.Spec()):
-		b.Failf(b.Where(name), "the tool %q (%v) is %w", *name, t.Spec().Does(), ErrNotGranted)
-	default:
-		b.used[*name] = t.Spec()
-		return t
-	}
-	return nil
 }

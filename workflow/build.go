@@ -34,6 +34,7 @@ type builder struct {
 
 	used map[string]tool.Spec
 	// What several nodes share is made once.
+	servers        map[string]opened
 	programs       map[string]*vm.Program
 	shapes         map[shapeKey]*shape
 	schemas        map[string]*agent.Schema
@@ -63,7 +64,7 @@ func newBuilder(host Host) (*builder, error) {
 		ceiling:  (&Host{Ceiling: host.Ceiling}).bind(context.Background()),
 		programs: map[string]*vm.Program{}, shapes: map[shapeKey]*shape{}, schemas: map[string]*agent.Schema{},
 		validators: map[*agent.Schema]*schema.Validator{}, checkedOptions: map[*model.Options]bool{},
-		delegates: map[shared[agentSpec]]*agent.Agent{}, inner: map[shared[workflowSpec]]*innerWorkflow{},
+		servers: map[string]opened{}, delegates: map[shared[agentSpec]]*agent.Agent{}, inner: map[shared[workflowSpec]]*innerWorkflow{},
 	}
 	var errs [3]error
 	b.tools, errs[0] = byName("tools", host.Tools, toolName)

@@ -19,7 +19,7 @@ import (
 )
 
 // ErrNotGranted is matched by the fault of a file that asks for more than its host
-// gives: a tool, a folder, or the network.
+// gives: a tool, a server, a folder, or the network.
 var ErrNotGranted = errors.New("not granted by the host")
 
 // ErrNoType is matched by the fault of a structuredOutputType that is not in [Host.Types].
@@ -48,6 +48,9 @@ type Host struct {
 	// OpenWorkspace returns the tools for the folders that a file names, or refuses
 	// them. Package folders has one. Without it a file can have no workspace.
 	OpenWorkspace func(Workspace) ([]tool.Tool, error)
+	// OpenServer returns the server of a name, for a file that has a tool such as
+	// "github__get_issue", or refuses it. [Servers] makes one.
+	OpenServer func(name string) (Server, error)
 	// CheckFile, if set, can refuse a file that another names, such as an agentFile,
 	// before it is opened.
 	CheckFile func(path string) error

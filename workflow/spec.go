@@ -53,7 +53,7 @@ type nodeSpec struct {
 type workSpec struct {
 	agentSource
 	Node         string         `json:"node" doc:"Go code of the host, by name."`
-	Tool         string         `json:"tool" doc:"A tool to call, with no model."`
+	Tool         string         `json:"tool" doc:"A tool to call, with no model. That of an MCP server is SERVER__TOOL."`
 	Arguments    map[string]any `json:"arguments" doc:"For the tool. Each text in them is a template."`
 	Workflow     *workflowSpec  `json:"workflow" doc:"An inner workflow, whose input is the task."`
 	WorkflowFile string         `json:"workflow_file"`
@@ -99,7 +99,7 @@ type modelSpec struct {
 	Model    string        `json:"model" doc:"An id such as openai/gpt-5-mini, or a name that the host knows."`
 	Routing  routingSpec   `json:"routing"`
 	Options  model.Options `json:"options"`
-	Tools    []string      `json:"tools" doc:"Tools of the host or of the workspace, by name."`
+	Tools    []string      `json:"tools" doc:"Tools of the host or of the workspace, by name. Those of an MCP server are SERVER__TOOL, or a pattern such as SERVER__*."`
 	MaxTurns int           `json:"max_turns" doc:"The default is 25."`
 }
 

@@ -173,6 +173,9 @@ func (b *builder) toolWork(v *view, w *workSpec) work {
 			return "", fmt.Errorf("arguments: %w", err)
 		}
 		result, err := harness.CallTool(ctx, t, tool.Call{Arguments: string(arguments)})
+		if len(result.Media) > 0 {
+			return "", fmt.Errorf("the tool's result has a picture, a sound or a file, which would be lost: %s", onlyText)
+		}
 		return result.Text, err
 	}
 }
