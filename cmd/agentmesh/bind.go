@@ -22,6 +22,7 @@ func (r *recipe) register(cmd *cobra.Command) {
 	flags.BoolVar(&r.Offline, "offline", false, "let a local stand-in answer: no key and no cost, and no real answers")
 	r.reading.register(cmd)
 	r.Grants.register(cmd)
+	r.MCP.register(cmd)
 }
 
 // bind completes the recipe with the file at path, and returns the workflow with its host,
@@ -36,7 +37,7 @@ func (r *recipe) bind(ctx context.Context, path string, place *storeFlag, offlin
 	if err := r.complete(file); err != nil {
 		return nil, nil, err
 	}
-	h, err := openHost(r, r.MaxCost, offlineDelay)
+	h, err := openHost(ctx, r, r.MaxCost, offlineDelay)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -68,6 +69,7 @@ func (file *inspection) explain(err error, host workflow.Host) error {
 		err = cmp.Or(inFile, err)
 	}
 	if errors.Is(err, workflow.ErrNotGranted) {
+		file.started = host.OpenServer
 		return notGranted(err, file.needs())
 	}
 	return err
@@ -83,6 +85,9 @@ func (r *recipe) complete(file *inspection) (err error) {
 		return err
 	}
 	if r.Grants, err = r.Grants.forFile(file.path); err != nil {
+		return err
+	}
+	if err := r.MCP.complete(file); err != nil {
 		return err
 	}
 	export, err := file.Export()

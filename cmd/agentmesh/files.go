@@ -28,9 +28,13 @@ type fault struct {
 	Message string `json:"message"`
 }
 
-func judge(path string, opts *reading) (verdict, error) {
-	v := verdict{File: path}
+func judge(ctx context.Context, path string, opts *reading, bound binding) (verdict, error) {
+	v, started := verdict{File: path}, &servers{binding: &bound}
+	defer started.close()
 	file, err := opts.inspect(path)
+	if err == nil {
+		err = file.checkServers(ctx, started)
+	}
 	if faulty, ok := errors.AsType[*workflow.LoadError](err); ok {
 		for _, f := range faulty.Faults {
 			v.Faults = append(v.Faults, fault{f.File, f.Line, f.Err.Error()})
@@ -57,6 +61,7 @@ func (v verdict) String() string {
 
 func validateCommand(c *console) *cobra.Command {
 	var opts reading
+	var bound binding
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "validate FILE...",
@@ -66,7 +71,7 @@ func validateCommand(c *console) *cobra.Command {
 			var verdicts []verdict
 			worst := exitOK
 			for _, path := range paths {
-				v, faults := judge(path, &opts)
+				v, faults := judge(ctx, path, &opts, bound)
 				if verdicts, worst = append(verdicts, v), max(worst, codeOf(ctx, faults)); faults != nil {
 					c.complain(faults)
 				} else if !asJSON {
@@ -80,6 +85,7 @@ func validateCommand(c *console) *cobra.Command {
 		}),
 	}
 	opts.register(cmd)
+	bound.register(cmd)
 	jsonFlag(cmd, &asJSON)
 	return cmd
 }

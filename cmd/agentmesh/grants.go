@@ -20,6 +20,8 @@ type grants struct {
 	Write   []string `json:"write,omitempty"`
 	Shell   bool     `json:"shell,omitempty"`
 	Network bool     `json:"network,omitempty"`
+	// Servers is only for saying what a file needs. A [binding] grants them.
+	Servers []string `json:"mcp_servers,omitempty"`
 }
 
 // register leaves --allow-read to [reading].
@@ -27,7 +29,7 @@ func (g *grants) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&g.Write, "allow-write", nil, "let the file read and write below `DIR` (repeatable)")
 	flags.BoolVar(&g.Shell, "allow-shell", false, "let the file run commands in a sandbox (Linux, with bubblewrap)")
-	flags.BoolVar(&g.Network, "allow-network", false, "let commands and the service's own tools reach the network")
+	flags.BoolVar(&g.Network, "allow-network", false, "let commands, MCP servers with a URL and the service's own tools reach the network")
 	_ = cmd.MarkFlagDirname("allow-write")
 }
 
@@ -67,6 +69,9 @@ func (g grants) String() string {
 	}
 	if g.Network {
 		flags = append(flags, "--allow-network")
+	}
+	if len(g.Servers) > 0 {
+		flags = append(flags, "--mcp-config FILE (with "+strings.Join(g.Servers, ", ")+")")
 	}
 	return strings.Join(flags, " ")
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"os"
 	"strings"
 	"time"
@@ -41,14 +42,16 @@ func newClient(cfg openrouter.Config) (*openrouter.Client, error) {
 type host struct {
 	workflow.Host
 	grant   *folders.Grant
+	servers servers
 	client  *openrouter.Client // nil if there is no key
 	standIn *standin.StandIn   // nil unless offline
 }
 
-func openHost(r *recipe, maxCost model.USD, offlineDelay time.Duration) (_ *host, err error) {
-	h := &host{grant: r.Grants.folders()}
+func openHost(ctx context.Context, r *recipe, maxCost model.USD, offlineDelay time.Duration) (_ *host, err error) {
+	h := &host{grant: r.Grants.folders(), servers: servers{binding: &r.MCP}}
 	h.Host = workflow.Host{
 		Chat: noChat{}, Types: r.Types.schemas(), OpenWorkspace: h.grant.Open, Ceiling: r.Grants.ceiling(), Budget: harness.Budget{MaxCost: maxCost},
+		OpenServer: h.servers.opener(ctx),
 	}
 	cfg, noKey := serviceConfig()
 	if r.Offline {
@@ -70,6 +73,7 @@ func openHost(r *recipe, maxCost model.USD, offlineDelay time.Duration) (_ *host
 
 func (h *host) close() {
 	_ = h.grant.Close()
+	h.servers.close()
 	if h.client != nil {
 		_ = h.client.Close()
 	}

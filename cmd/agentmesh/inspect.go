@@ -31,6 +31,9 @@ type inspection struct {
 	roots []workflow.Root
 	// named are the folders of the files that it names.
 	named []string
+	// servers are the MCP servers that it names. started, if set, has those that are running.
+	servers []string
+	started func(name string) (workflow.Server, error)
 }
 
 // reading is the flags of every command that reads a workflow file.
@@ -80,7 +83,7 @@ func (r *reading) inspect(path string) (*inspection, error) {
 
 func inspect(types types, load func(workflow.Host) (*workflow.Workflow, error)) (_ *inspection, err error) {
 	file := &inspection{load: load}
-	file.host = workflow.Host{Chat: noChat{}, Types: types.schemas(), Ceiling: grants{Network: true}.ceiling(), OpenWorkspace: file.describe}
+	file.host = workflow.Host{Chat: noChat{}, Types: types.schemas(), Ceiling: grants{Network: true}.ceiling(), OpenWorkspace: file.describe, OpenServer: file.server}
 	if file.Workflow, err = load(file.host); err != nil {
 		return nil, err
 	}
@@ -133,6 +136,7 @@ func (file *inspection) needs() (g grants) {
 	g.Read = beyond(slices.Concat(ownFolders(file.path), g.Write), read)
 	g.Shell = slices.ContainsFunc(file.Tools(), func(spec tool.Spec) bool { return spec.Name == shellTool.Spec().Name })
 	g.Network = file.failsWith(func(host *workflow.Host) { host.Ceiling = nil })
+	g.Servers = slices.Sorted(slices.Values(file.servers))
 	return g
 }
 

@@ -22,12 +22,13 @@ const (
 type recipe struct {
 	Version int `json:"version"`
 	// File is only for people. The run is that of Workflow, which is an export.
-	File     string `json:"file"`
-	Workflow string `json:"workflow"`
-	Types    types  `json:"types,omitempty"`
-	Model    string `json:"model"`
-	Grants   grants `json:"grants"`
-	Offline  bool   `json:"offline,omitempty"`
+	File     string  `json:"file"`
+	Workflow string  `json:"workflow"`
+	Types    types   `json:"types,omitempty"`
+	Model    string  `json:"model"`
+	Grants   grants  `json:"grants"`
+	Offline  bool    `json:"offline,omitempty"`
+	MCP      binding `json:"mcp,omitzero"`
 	// MaxCost is only for people too: the journal has the limits that bind.
 	MaxCost model.USD `json:"max_cost,omitzero"`
 	// LaterCost is the last --max-cost of a resume, which binds those after it too.

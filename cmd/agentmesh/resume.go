@@ -59,7 +59,7 @@ func (s *session) resume(ctx context.Context, store run.Store, info run.Info, fi
 	}
 	// A completed run only gives its result, for which it needs neither key nor folders.
 	if s.workflow = stored.Workflow; info.Status != run.Completed {
-		h, err := openHost(s.recipe, model.USD{}, s.offlineDelay)
+		h, err := openHost(ctx, s.recipe, model.USD{}, s.offlineDelay)
 		if err != nil {
 			return err
 		}
@@ -68,7 +68,7 @@ func (s *session) resume(ctx context.Context, store run.Store, info run.Info, fi
 			return failf(exitSetup, "OPENROUTER_API_KEY is not set, and run %s began without --offline", shortID(s.id))
 		}
 		if s.workflow, err = s.recipe.load(h.Host); err != nil {
-			return failf(exitSetup, "the workspace of run %s cannot be opened: %w", shortID(s.id), err)
+			return failf(exitSetup, "the workspace or an MCP server of run %s cannot be opened: %w", shortID(s.id), err)
 		}
 	}
 	if s.recipe.Served {

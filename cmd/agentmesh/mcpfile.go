@@ -1,0 +1,126 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agentmesh/agentmesh/tool/mcp"
+)
+
+// mcpEntry is a server as other MCP hosts have it. Keys that only they know are ignored, and
+// so is what they approve by themselves.
+type mcpEntry struct {
+	Type, Command, Cwd, EnvFile string
+	URL, ServerURL, HTTPURL     string
+	Args                        []string
+	Env, Headers                map[string]string
+	Timeout                     float64
+
+	Disabled                                  bool
+	IncludeTools, ExcludeTools, DisabledTools []string
+}
+
+var notInServerName = regexp.MustCompile(`[^a-zA-Z0-9_-]+|__+`)
+
+// readMCPFile returns the entries by the names that workflow files know them by. They are decoded
+// as they are used, so that one which only another host understands is in nobody's way.
+func readMCPFile(path string) (map[string]json.RawMessage, error) {
+	text, err := readTextFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var file struct{ MCPServers, Servers map[string]json.RawMessage }
+	err = json.Unmarshal([]byte(text), &file)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok { // its words may quote a secret
+		return nil, fmt.Errorf("%s:%d: this is not JSON", path, 1+strings.Count(text[:min(int(syntax.Offset), len(text))], "\n"))
+	}
+	if file.MCPServers == nil {
+		file.MCPServers = file.Servers
+	}
+	if err != nil || file.MCPServers == nil {
+		return nil, fmt.Errorf(`%s has no object "mcpServers"`, path)
+	}
+	entries := map[string]json.RawMessage{}
+	for _, own := range slices.Sorted(maps.Keys(file.MCPServers)) {
+		name := notInServerName.ReplaceAllString(own, "-")
+		if name = strings.Trim(name[:min(len(name), 32)], "_-"); entries[name] != nil {
+			return nil, fmt.Errorf("%s has two servers that would be named %q", path, name)
+		}
+		entries[name] = file.MCPServers[own]
+	}
+	return entries, nil
+}
+
+// config returns the server as it is started from the folder dir.
+func (e *mcpEntry) config(name, dir string) (mcp.Config, error) {
+	switch {
+	case e.Disabled:
+		return mcp.Config{}, errors.New("it is disabled")
+	case e.Type == "sse" || e.Type == "ws":
+		return mcp.Config{}, fmt.Errorf("its type is %q, and only stdio and streamable HTTP are spoken", e.Type)
+	case e.EnvFile != "":
+		return mcp.Config{}, errors.New(`"envFile" is not read; put the variables under "env", each perhaps as ${NAME}`)
+	}
+	var x expander
+	cfg := mcp.Config{
+		Name: name, Command: x.text(e.Command), Env: x.values(e.Env),
+		URL: x.text(cmp.Or(e.URL, e.ServerURL, e.HTTPURL)), Headers: x.values(e.Headers), Timeout: e.timeout(),
+	}
+	for _, arg := range e.Args {
+		cfg.Args = append(cfg.Args, x.text(arg))
+	}
+	if cfg.Command != "" {
+		if cfg.Dir = x.text(e.Cwd); !filepath.IsAbs(cfg.Dir) {
+			cfg.Dir = filepath.Join(dir, cfg.Dir)
+		}
+		// These files count on it: without a PATH, npx does not find node.
+		if _, stated := cfg.Env["PATH"]; !stated {
+			cfg.Env["PATH"] = os.Getenv("PATH")
+		}
+	}
+	return cfg, x.err
+}
+
+// timeout tells seconds from milliseconds by their number, since hosts differ.
+func (e *mcpEntry) timeout() time.Duration {
+	unit := time.Second
+	if e.Timeout > time.Hour.Seconds() {
+		unit = time.Millisecond
+	}
+	return time.Duration(min(e.Timeout, math.MaxInt32) * float64(unit))
+}
+
+var variable = regexp.MustCompile(`\$\{(?:env:)?([^}:]+|input:[^}]*)(:-[^}]*)?\}`)
+
+// expander fills in ${NAME}, ${env:NAME} and ${NAME:-default}.
+type expander struct{ err error }
+
+func (x *expander) text(text string) string {
+	return variable.ReplaceAllStringFunc(text, func(reference string) string {
+		parts := variable.FindStringSubmatch(reference)
+		value, set := os.LookupEnv(parts[1])
+		fallback, hasFallback := strings.CutPrefix(parts[2], ":-")
+		if !set && !hasFallback {
+			x.err = cmp.Or(x.err, fmt.Errorf("the environment variable %s is not set", parts[1]))
+		}
+		return cmp.Or(value, fallback)
+	})
+}
+
+func (x *expander) values(named map[string]string) map[string]string {
+	filled := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		filled[name] = x.text(named[name])
+	}
+	return filled
+}
