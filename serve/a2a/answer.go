@@ -20,10 +20,11 @@ func describe(pauses []serve.Pause) string {
 	for i, p := range pauses {
 		switch paragraphs[i] = p.Question; p.Kind {
 		case harness.PauseApproval:
-			paragraphs[i] = fmt.Sprintf("A call of %s needs approval: %s", p.Tool, p.Arguments)
+			paragraphs[i] = fmt.Sprintf("A call of %s needs approval. %s", p.Tool, p.Arguments)
 		case harness.PauseUnknown:
-			paragraphs[i] = fmt.Sprintf("A call of %s was cut off, and may have taken effect: %s", p.Tool, p.Arguments)
+			paragraphs[i] = fmt.Sprintf("A call of %s was cut off, and may have taken effect. %s", p.Tool, p.Arguments)
 		}
+		paragraphs[i] = strings.TrimSpace(paragraphs[i]) // not every caller sees the arguments
 	}
 	return strings.Join(paragraphs, "\n\n")
 }

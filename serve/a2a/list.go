@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -58,7 +59,9 @@ func (a *service) list(ctx context.Context, req *sdk.ListTasksRequest) (*sdk.Lis
 	}
 	for _, r := range runs {
 		t, err := a.find(ctx, sdk.TaskID(r.ID))
-		if err != nil {
+		if errors.Is(err, sdk.ErrTaskNotFound) { // it has just been pruned
+			continue
+		} else if err != nil {
 			return nil, err
 		}
 		s := t.snapshot()

@@ -2,6 +2,7 @@ package a2a
 
 import (
 	"encoding/json"
+	"encoding/json/jsontext"
 	"fmt"
 	"maps"
 	"math"
@@ -115,7 +116,7 @@ func (s shape) valueOf(c content) (json.RawMessage, error) {
 		return asString(c)
 	case len(c.texts) == 0 && len(c.data) == 1:
 		return stdjson.Marshal(c.data[0])
-	case len(c.data) == 0 && !enough && json.Valid([]byte(text)):
+	case len(c.data) == 0 && !enough && jsontext.Value(text).IsValid(): // a key given twice could slip past the schema
 		return json.RawMessage(text), nil
 	case len(c.data) == 0 && !s.isObject && s.textField == "":
 		return stdjson.Marshal(text)

@@ -138,8 +138,10 @@ func (t *task) cancel(ctx context.Context) (err error) {
 	}
 	brief, stop := context.WithTimeout(ctx, undoing)
 	defer stop()
-	// The events end with the run, or with an error. The cancellation holds either way.
-	for range c.Events(brief, t.ID, onlyStatus) { //nolint:revive // only the end matters
+	for e, err := range c.Events(brief, t.ID, onlyStatus) {
+		if err != nil || e.Run.Status.Ended() { // the cancellation holds either way
+			break
+		}
 	}
 	t.Report, err = c.Report(ctx, t.ID)
 	return err
