@@ -4,11 +4,14 @@ go 1.27.0
 
 require (
 	charm.land/lipgloss/v2 v2.1.2
+	github.com/a2aproject/a2a-go/v2 v2.8.0
 	github.com/adrg/xdg v0.5.3
 	github.com/agnivade/levenshtein v1.2.2
 	github.com/bmatcuk/doublestar/v4 v4.10.9
 	github.com/cenkalti/backoff/v7 v7.1.5
 	github.com/charmbracelet/x/ansi v0.12.4
+	github.com/chromedp/cdproto v0.162.8
+	github.com/chromedp/chromedp v0.25.0
 	github.com/clipperhouse/uax29/v3 v3.0.0
 	github.com/creack/pty v1.1.25
 	github.com/expr-lang/expr v1.18.2
@@ -44,7 +47,6 @@ require (
 )
 
 require (
-	github.com/a2aproject/a2a-go/v2 v2.8.0 // indirect
 	github.com/bahlo/generic-list-go v0.2.0 // indirect
 	github.com/buger/jsonparser v1.8.0 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
@@ -56,6 +58,7 @@ require (
 	github.com/clipperhouse/displaywidth v0.12.0 // indirect
 	github.com/clipperhouse/uax29/v2 v2.7.1 // indirect
 	github.com/dustin/go-humanize v1.1.0 // indirect
+	github.com/go-json-experiment/json v0.0.0-20260213210345-44df1a37e875 // indirect
 	github.com/go-logr/logr v1.4.4 // indirect
 	github.com/go-logr/stdr v1.2.2 // indirect
 	github.com/google/jsonschema-go v0.4.3 // indirect
