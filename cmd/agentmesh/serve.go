@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +20,8 @@ import (
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/serve"
+	"github.com/agentmesh/agentmesh/serve/a2a"
+	"github.com/agentmesh/agentmesh/tool/mcp"
 	"github.com/agentmesh/agentmesh/workflow"
 )
 
@@ -129,8 +132,21 @@ func endpoint(w *workflow.Workflow, p *mesh.Pipeline[workflow.State]) serve.Endp
 	return e
 }
 
-func protocols(server *serve.Server, _ string) (http.Handler, error) {
-	return server, nil
+// protocols puts MCP and A2A beside the server's own API.
+func protocols(server *serve.Server, base string) (http.Handler, error) {
+	mux := http.NewServeMux()
+	mux.Handle("/", server)
+	mux.Handle("/mcp", mcp.Handler(server))
+	for _, p := range server.Pipelines() {
+		path := "/a2a/" + url.PathEscape(p.Name)
+		asAgent, err := a2a.NewHandler(server, a2a.Config{Pipeline: p.Name, URL: base + path})
+		if err != nil {
+			return nil, err
+		}
+		mux.Handle(path, asAgent)
+		mux.Handle(path+"/.well-known/agent-card.json", asAgent)
+	}
+	return mux, nil
 }
 
 func (s *service) welcome(base string, keys tokens, names []string) {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"net/url"
 	"regexp"
 	"strings"
 	"syscall"
@@ -18,6 +19,9 @@ import (
 	"github.com/agentmesh/agentmesh/openrouter/openroutertest"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/serve"
+	"github.com/agentmesh/agentmesh/serve/a2a"
+	"github.com/agentmesh/agentmesh/tool"
+	"github.com/agentmesh/agentmesh/tool/mcp"
 )
 
 const gatedFile = `name: gated
@@ -208,4 +212,29 @@ func TestAServerTakesUpNoRunButThoseOfItsKind(t *testing.T) {
 
 	require.True(t, decoded[report](d, exitOK, "runs", "resume", ids[1]).Offline)
 	require.Len(t, srv.Requests(), 3)
+}
+
+func TestServedWorkflowsAreToolsAndAgents(t *testing.T) {
+	d := newDesk(t)
+	d.write("w.yaml", echoFile)
+	d.write("odd.yaml", "name: 'a/b {c} é'\nagents: {say: {text: 'odd {{ input }}'}}")
+	d.write("dots.yaml", "name: '..'\nagents: {say: {text: x}}")
+	s := d.serve("w.yaml", "odd.yaml", "dots.yaml")
+	bearer := "Bearer " + s.agent
+
+	client, err := mcp.Connect(t.Context(), mcp.Config{Name: "own", URL: s.base + "/mcp", Headers: map[string]string{"Authorization": bearer}})
+	require.NoError(t, err)
+	defer client.Close()
+	tools, err := client.Tools("echo")
+	require.NoError(t, err)
+	res, err := tools[0].Call(t.Context(), tool.Call{Arguments: `{"input": "by MCP"}`})
+	require.NoError(t, err)
+	require.Contains(t, res.Text, `"say":"by MCP"`)
+
+	delegate, err := a2a.NewDelegate(a2a.DelegateConfig{Name: "odd", URL: s.base + "/a2a/" + url.PathEscape("a/b {c} é"), Header: http.Header{"Authorization": {bearer}}})
+	require.NoError(t, err)
+	res, err = delegate.Call(t.Context(), tool.Call{Arguments: `{"task": "by A2A"}`})
+	require.NoError(t, err)
+	require.Contains(t, res.Text, "odd by A2A")
+	s.stop()
 }
