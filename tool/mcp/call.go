@@ -41,11 +41,15 @@ const (
 	undelivered
 )
 
-// The codes that the SDKs give to failures of a transport, also of one behind a proxy.
-const codeTimedOut, codeNotCarried = -32001, -32005
+// answered reports whether err is the server's answer to the call. The SDKs have codes for the
+// failures of a transport, which may wrap the answer to some other request.
+func answered(err error) bool {
+	const timedOut, notCarried = -32001, -32005
+	_, coded := errors.AsType[*jsonrpc.Error](err)
+	return coded && !errors.Is(err, &jsonrpc.Error{Code: timedOut}) && !errors.Is(err, &jsonrpc.Error{Code: notCarried})
+}
 
 func (d *delivery) fate(ctx context.Context, s *session, err error) fate {
-	answer, answered := errors.AsType[*jsonrpc.Error](err)
 	switch status := d.status.Load(); {
 	case !d.sent.Load():
 		return undelivered
@@ -55,7 +59,7 @@ func (d *delivery) fate(ctx context.Context, s *session, err error) fate {
 	case s.ID() != "" && (status == http.StatusNotFound || status == http.StatusBadRequest):
 		s.stale.Store(true)
 		return undelivered
-	case status >= http.StatusMultipleChoices, answered && answer.Code != codeTimedOut && answer.Code != codeNotCarried:
+	case status >= http.StatusMultipleChoices, answered(err):
 		return refused
 	}
 	return unknown

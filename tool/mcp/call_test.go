@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -37,11 +36,11 @@ func TestWhatIsKnownOfAFailedCall(t *testing.T) {
 		"bad gateway":  {status(502), true, "Bad Gateway"},
 		"unauthorized": {status(401), false, "Unauthorized"},
 		"busy":         {status(429), false, "Too Many"},
-		"garbage":      {func(w http.ResponseWriter, _ *http.Request, _ *request) { io.WriteString(w, "<html>") }, true, "decode"},
+		"garbage":      {func(w http.ResponseWriter, _ *http.Request, _ *request) { fmt.Fprint(w, "<html>") }, true, "decode"},
 		"too large":    {func(w http.ResponseWriter, _ *http.Request, r *request) { r.reply(w, said(strings.Repeat("x", 5000))) }, true, "limit of 4000 bytes"},
 		"too large an event": {func(w http.ResponseWriter, _ *http.Request, _ *request) {
 			w.Header().Set("Content-Type", "text/event-stream")
-			io.WriteString(w, "data: "+strings.Repeat("x", 50000)+"\n\n")
+			fmt.Fprint(w, "data: "+strings.Repeat("x", 50000)+"\n\n")
 		}, true, "4000"},
 		"ends its stream": {func(w http.ResponseWriter, _ *http.Request, _ *request) {
 			w.Header().Set("Content-Type", "text/event-stream")
@@ -68,6 +67,16 @@ func TestWhatIsKnownOfAFailedCall(t *testing.T) {
 			require.Equal(t, "done", srv.text("act", ""))
 		})
 	}
+}
+
+func TestARefusalToTakeUpAnAnswerIsNoRefusalOfTheCall(t *testing.T) {
+	cfg := withTool(t, func(w http.ResponseWriter, _ *http.Request, _ *request) {
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprint(w, "id: 1\nretry: 1\ndata:\n\n")
+	})
+	_, err := connect(t, cfg).call("act", "")
+	require.ErrorContains(t, err, "no such session")
+	require.ErrorIs(t, err, tool.ErrOutcomeUnknown)
 }
 
 func TestAServerThatIsDownHasDoneNothing(t *testing.T) {

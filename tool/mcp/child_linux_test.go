@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/fx"
 	"go.uber.org/fx/fxtest"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/agentmesh/agentmesh/tool"
 	"github.com/agentmesh/agentmesh/tool/mcp"
@@ -68,6 +70,23 @@ func TestAChildIsStartedAgain(t *testing.T) {
 	require.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
 	require.Eventually(t, func() bool { return syscall.Kill(pid, 0) != nil }, 10*time.Second, time.Millisecond)
 	require.NotEqual(t, idle, c.text("pid", ""))
+}
+
+func TestCallersShareOneRestart(t *testing.T) {
+	c := connect(t, child("plain"))
+	_, err := c.call("die", "")
+	require.Error(t, err)
+	pid, pids := c.tool("pid"), make([]string, 16)
+	var callers errgroup.Group
+	for i := range pids {
+		callers.Go(func() error {
+			result, err := pid.Call(t.Context(), tool.Call{})
+			pids[i] = result.Text
+			return err
+		})
+	}
+	require.NoError(t, callers.Wait())
+	require.Len(t, slices.Compact(pids), 1)
 }
 
 func TestOnlyAFrozenChildIsReplaced(t *testing.T) {

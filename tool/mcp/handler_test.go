@@ -114,8 +114,8 @@ func (s *site) session(as user, version string, options *sdk.ClientOptions) *sdk
 	return cs
 }
 
-func (s *site) as(subject string) *serve.Client {
-	c, err := s.ClientFor(harness.Identity{Subject: subject})
+func (s *site) ann() *serve.Client {
+	c, err := s.ClientFor(harness.Identity{Subject: "ann"})
 	require.NoError(s.t, err)
 	return c
 }
@@ -137,7 +137,8 @@ func (s *site) ask(cs *sdk.ClientSession, name, arguments string) (a answer) {
 		return a
 	}
 	require.NoError(s.t, json.Unmarshal([]byte(a.text), &a))
-	for listed := range cs.Tools(s.t.Context(), nil) {
+	for listed, err := range cs.Tools(s.t.Context(), nil) {
+		require.NoError(s.t, err)
 		if doc, _ := json.Marshal(listed.OutputSchema); listed.Name == name {
 			validator, err := schema.Compile(doc)
 			require.NoError(s.t, err)
@@ -161,7 +162,7 @@ func TestTheOfficialClientRunsAPipeline(t *testing.T) {
 		}})
 		a := s.ask(cs, "desk", `{"ask":"hello"}`)
 		require.JSONEq(t, `{"ask":"hello","answer":"Done."}`, string(a.Output))
-		report, err := s.as("ann").Report(t.Context(), a.RunID)
+		report, err := s.ann().Report(t.Context(), a.RunID)
 		require.NoError(t, err)
 		require.Equal(t, report.Usage.Cost.String(), a.Cost)
 		require.Positive(t, model.MustUSD(a.Cost).Sign())
@@ -192,9 +193,9 @@ func TestAPausedRunIsFetchedLater(t *testing.T) {
 		require.True(t, s.ask(ann, "get_run", `{"run_id":"`+a.RunID+`","approved":true}`).failed)
 		require.Equal(t, "paused", s.ask(ann, "get_run", id).Status)
 
-		pauses, err := s.as("ann").Pauses(t.Context(), serve.PauseQuery{})
+		pauses, err := s.ann().Pauses(t.Context(), serve.PauseQuery{})
 		require.NoError(t, err)
-		_, err = s.as("ann").Decide(t.Context(), pauses.Items[0].ID, serve.Decision{Approved: new(true)})
+		_, err = s.ann().Decide(t.Context(), pauses.Items[0].ID, serve.Decision{Approved: new(true)})
 		require.NoError(t, err)
 		done := s.ask(ann, "get_run", id)
 		require.Equal(t, "completed", done.Status)
@@ -214,7 +215,7 @@ func TestCancellingACallCancelsItsRun(t *testing.T) {
 		go cs.CallTool(ctx, &sdk.CallToolParams{Name: "desk", Arguments: ticket{Ask: "wait"}}) //nolint:errcheck // it is cancelled
 		id := <-s.waiting
 		cancel()
-		report, err := s.as("ann").Wait(t.Context(), id)
+		report, err := s.ann().Wait(t.Context(), id)
 		require.NoError(t, err)
 		require.Equal(t, run.Cancelled, report.Status)
 	})
@@ -265,7 +266,7 @@ func TestShutdownTellsTheCallerOfItsRun(t *testing.T) {
 	require.NoError(t, s.front.Config.Shutdown(t.Context()))
 	require.Contains(t, <-answered, `"run_id":"`+id+`","status":"running"`)
 	close(s.open)
-	report, err := s.as("ann").Wait(t.Context(), id)
+	report, err := s.ann().Wait(t.Context(), id)
 	require.NoError(t, err)
 	require.Equal(t, run.Completed, report.Status)
 }

@@ -128,7 +128,9 @@ func remote(t testing.TB, handle func(http.ResponseWriter, *http.Request, *reque
 		if r.Method == "initialize" {
 			w.Header().Set("Mcp-Session-Id", "session")
 		}
-		if !r.greet(w) {
+		if req.Method == http.MethodGet {
+			http.Error(w, `{"jsonrpc":"2.0","id":0,"error":{"code":-32000,"message":"no such session"}}`, http.StatusBadRequest)
+		} else if !r.greet(w) {
 			handle(w, req, &r)
 		}
 	}))
