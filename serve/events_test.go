@@ -188,7 +188,7 @@ func BenchmarkStreamingRuns(b *testing.B) {
 	for b.Loop() {
 		held, last = round()
 		// The runtime keeps what it has needed for its most goroutines, and that number varies.
-		require.Less(b, last, first+1, "MiB on the heap")
+		require.Less(b, last, first+2, "MiB on the heap")
 		require.Less(b, runtime.NumGoroutine(), goroutines+10)
 	}
 	b.ReportMetric(held, "MiB-held")

@@ -122,7 +122,8 @@ func (r *reader) next(ctx context.Context) (err error) {
 	if n.here && now.Status != run.Running { // it has stopped just now, and the feed is about to say so
 		return r.wait(ctx, n)
 	}
-	if !n.whole {
+	changed := now.Status != r.told.Status || now.Status != run.Running && !now.Updated.Equal(r.told.Updated)
+	if !n.whole && (changed || now.Status == run.Running) { // a run that has not moved has no new events
 		if n.lines, err = r.server.eventsAfter(ctx, r.id, r.after); err != nil {
 			return err
 		}
@@ -131,7 +132,7 @@ func (r *reader) next(ctx context.Context) (err error) {
 	case len(n.lines) > 0:
 		r.after, r.patience = n.lines[len(n.lines)-1].id, quickestLook
 		return r.hand(n.lines)
-	case now.Status != r.told.Status || now.Status != run.Running && !now.Updated.Equal(r.told.Updated):
+	case changed:
 		r.told = now
 		return r.hand([]line{{json: encode(&Event{At: time.Now(), Kind: RunStatus, Run: &now})}})
 	case time.Since(r.sent) >= heartbeat:

@@ -24,8 +24,8 @@ import (
 )
 
 // Module provides a *serve.Server, whose faults come from fx.New. It goes after fxmodule.Module.
-// The server takes up stored runs once the application has started, and closes once its runs
-// have been drained. What it reports goes to the application's *zap.Logger, if there is one.
+// The server takes up stored runs once the application has started, whatever Config.Ready is, and closes
+// once its runs have been drained. What it reports goes to the application's *zap.Logger, if there is one.
 var Module = fx.Options(
 	fx.Provide(newCloser, newServer),
 	// The host is made before its runs are set to be drained, and so this is stopped after that.
