@@ -31,7 +31,7 @@ func (c *Client) Decide(ctx context.Context, id string, d Decision) (Run, error)
 	if err == nil {
 		p, err = c.findIf(ctx, pause.RunID, c.may.Approve || c.may.Answer && pause.Kind == harness.PauseQuestion && !pause.YesNo, "approve")
 	}
-	if errors.Is(err, run.ErrNotFound) || isStatus(err, http.StatusNotFound) {
+	if errors.Is(err, run.ErrNotFound) || isNotFound(err) {
 		return Run{}, problem(http.StatusNotFound, "there is no pause %.100q", id)
 	} else if err != nil {
 		return Run{}, err

@@ -21,10 +21,12 @@ import (
 // shown is the text that a reader ends up with.
 func shown(events []serve.Event) (text string) {
 	for _, e := range events {
-		if e.Kind == run.TextDelta {
+		switch e.Kind {
+		case run.TextDelta:
 			text += e.Text
-		} else if e.Kind == run.DraftWithdrawn {
+		case run.DraftWithdrawn:
 			text = ""
+		default:
 		}
 	}
 	return text
@@ -96,16 +98,10 @@ func TestWhatIsStoredOfAConversationGrowsWithItsLength(t *testing.T) {
 	events := s.until(run.Completed, "ann", id)
 	require.Less(t, len(events), 15*turns)
 	require.Equal(t, turns, count(events, run.Routed)-strayRoutes(events))
-	turn, pass := 0, 0
+	turn := 0
 	for _, e := range events {
-		switch {
-		case e.Kind == serve.RunResumed:
-			pass = 0
-		case e.Kind == run.NodeStarted && e.Name == "reply":
-			pass += e.Omitted + 1
-		case e.Kind == run.ModelCalled:
+		if e.Kind == run.ModelCalled {
 			turn++
-			require.Equal(t, turn, pass)
 			require.Equal(t, want[:turn], s.ask[serve.Exchange]("ann", fmt.Sprintf("GET /runs/%s/events/%d/messages", id, e.ID), "").Messages)
 		}
 	}

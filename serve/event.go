@@ -46,10 +46,7 @@ type Event struct {
 	// Held says that the error is only a pause or a suspension, after which the work goes on.
 	Held     bool `json:"held,omitempty"`
 	Replayed bool `json:"replayed,omitempty"`
-	// Omitted, in a start after a resume, counts the passes of the same work just before it that
-	// were replayed, and are not shown again.
-	Omitted int  `json:"omitted,omitempty"`
-	Run     *Run `json:"run,omitempty"`
+	Run      *Run `json:"run,omitempty"`
 }
 
 // ModelCall is the detail of one attempt of a model call. [Client.Messages] has those of a chat.

@@ -3,7 +3,6 @@ package serve
 import (
 	"context"
 	"encoding/json"
-	"net/http"
 	"strings"
 	"time"
 
@@ -93,7 +92,7 @@ func (c *Client) listPauses(ctx context.Context, f harness.PauseFilter, page *Pa
 			p := &found[i]
 			if _, known := pipelines[p.RunID]; !known {
 				info, _, err := c.find(ctx, p.RunID)
-				if err != nil && !isStatus(err, http.StatusNotFound) {
+				if err != nil && !isNotFound(err) {
 					return err
 				}
 				pipelines[p.RunID] = info.Pipeline
@@ -123,7 +122,7 @@ func (c *Client) listOwnPauses(ctx context.Context, cursor string, limit int, pa
 	var runs []run.Info
 	if last != nil {
 		info, _, err := c.find(ctx, last.ID)
-		if err != nil && !isStatus(err, http.StatusNotFound) {
+		if err != nil && !isNotFound(err) {
 			return err
 		}
 		runs = append(runs, info)

@@ -27,9 +27,9 @@ func problem(status int, format string, args ...any) *Problem {
 	return &Problem{status, http.StatusText(status), fmt.Sprintf(format, args...)}
 }
 
-func isStatus(err error, status int) bool {
+func isNotFound(err error) bool {
 	p, ok := errors.AsType[*Problem](err)
-	return ok && p.Status == status
+	return ok && p.Status == http.StatusNotFound
 }
 
 // statuses are for the errors of the engine that say nothing but what the caller may know.

@@ -13,10 +13,10 @@ import (
 
 // Guard returns a handler for another protocol, which holds each request to the server's rules
 // before handle gets it: its origin, its identity and, of a POST, the type and the size of its body.
-// The context of the request is [Server.Lasting], and a caller that stops reading is dropped.
+// The context of the request ends as the http.Server shuts down, and a caller that stops reading is dropped.
 func (s *Server) Guard(handle func(*Client, http.ResponseWriter, *http.Request)) http.Handler {
 	return s.origins.Handler(s.guarded(route{serve: func(c *Client, w http.ResponseWriter, r *http.Request) error {
-		ctx, cancel := s.Lasting(r)
+		ctx, cancel := s.lasting(r)
 		defer cancel()
 		if r = r.WithContext(ctx); r.Method == http.MethodPost {
 			text, err := s.body(w, r)

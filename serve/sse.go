@@ -18,9 +18,9 @@ var eventRoute = route{
 	serve:   streamEvents,
 }
 
-// Lasting returns the context for an answer that has no end of its own. It is that of r, and also
+// lasting returns the context for an answer that has no end of its own. It is that of r, and also
 // ends as the http.Server shuts down, which would otherwise wait for it.
-func (s *Server) Lasting(r *http.Request) (context.Context, context.CancelFunc) {
+func (s *Server) lasting(r *http.Request) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(r.Context())
 	front, ok := ctx.Value(http.ServerContextKey).(*http.Server)
 	if !ok {
@@ -41,7 +41,7 @@ func streamEvents(c *Client, w http.ResponseWriter, r *http.Request) error {
 		return problem(http.StatusBadRequest, "%s, or after, must be the id of an event", lastEventHeader)
 	}
 	control, begun := http.NewResponseController(w), false
-	ctx, cancel := c.server.Lasting(r)
+	ctx, cancel := c.server.lasting(r)
 	defer cancel()
 	var gone error
 	err := c.follow(ctx, r.PathValue("id"), int64(after), func(lines []line) error {

@@ -150,7 +150,7 @@ func (c *Client) begin(ctx context.Context, what string, o Order, prepare func(i
 		return Run{}, problem(http.StatusUnprocessableEntity, "the input does not fit: %.4000v", err)
 	}
 	if o.Key != "" {
-		if earlier, err := c.repeat(ctx, l); !isStatus(err, http.StatusNotFound) {
+		if earlier, err := c.repeat(ctx, l); !isNotFound(err) {
 			return earlier, err
 		}
 	}
