@@ -1,0 +1,154 @@
+// The trace as a tree with bars. Only the rows in view are in the document.
+
+import { count, duration, plural } from "../format.js";
+import { Component, createRef, html } from "../html.js";
+import { Icon, Price, toneOf } from "./widgets.js";
+
+/** The height of a row, as in timeline.css. */
+const ROW = 28;
+const SPARE_ROWS = 6;
+const PREVIEW = 120;
+
+export function titleOf({ kind, name, event }) {
+	if (kind === "item") return `item ${(event.index ?? 0) + 1} of ${event.count}`;
+	if (kind === "retry") return `attempt ${event.attempt}`;
+	if (kind === "undo") return "undo " + name;
+	if (kind === "settled") return "cost settled: " + name;
+	return name;
+}
+
+/** What a row says after its name. */
+function previewOf(span) {
+	if (span.draft && span.status === "running") return (span.draft.text || span.draft.reasoning).slice(-PREVIEW);
+	const said = span.error || span.event.call?.arguments || span.text;
+	if (said) return said.slice(0, PREVIEW);
+	if (span.kind === "node" && span.pass > 1) return `visit ${span.pass}`;
+	return span.event.model?.finish_reason === "tool_calls" ? "asks for tools" : "";
+}
+
+/** Lists the spans that are not folded away or, with a test, those that pass it and their ancestors. */
+function flatten(spans, test, rows = []) {
+	for (const span of spans) {
+		const length = rows.push(span);
+		if (test || !span.folded) flatten(span.children, test, rows);
+		if (test && rows.length === length && !test(span)) rows.pop();
+	}
+	return rows;
+}
+
+export class Timeline extends Component {
+	state = { top: 0, height: 0, query: "", onlyErrors: false };
+	#list = createRef();
+	#resizing = new ResizeObserver(() => this.#measure());
+	#rows = [];
+	/** Whether the list is scrolled to its end, where it stays as a run adds rows. */
+	#atEnd = true;
+	#shown = null;
+
+	componentDidMount() {
+		this.#resizing.observe(this.#list.current);
+	}
+
+	componentWillUnmount() {
+		this.#resizing.disconnect();
+	}
+
+	componentDidUpdate() {
+		const list = this.#list.current;
+		const { selected, report } = this.props.watch;
+		if (selected !== this.#shown) {
+			this.#shown = selected;
+			const top = this.#rows.indexOf(selected) * ROW;
+			if (top >= 0) list.scrollTop = Math.min(Math.max(list.scrollTop, top + ROW - list.clientHeight), top);
+			this.#measure();
+		} else if (this.#atEnd && !selected && (report.status === "running" || report.status === "paused")) {
+			list.scrollTop = list.scrollHeight;
+		}
+	}
+
+	#measure = () => {
+		const { scrollTop: top, clientHeight: height, scrollHeight } = this.#list.current;
+		this.#atEnd = top + height >= scrollHeight - ROW;
+		this.setState({ top, height });
+	};
+
+	#select(span) {
+		if (span) this.props.watch.select(span);
+	}
+
+	#fold(span, folded) {
+		span.folded = folded;
+		this.forceUpdate();
+	}
+
+	#press = (event) => {
+		const rows = this.#rows;
+		const at = rows.indexOf(this.props.watch.selected);
+		const span = rows[at];
+		const page = Math.floor(this.state.height / ROW);
+		const to = { ArrowDown: at + 1, ArrowUp: at - 1, PageDown: at + page, PageUp: at - page, Home: 0, End: Infinity }[event.key];
+		const branches = span?.children.length > 0;
+		if (to !== undefined) this.#select(rows[Math.min(Math.max(to, 0), rows.length - 1)]);
+		else if (event.key === "ArrowLeft" && branches && !span.folded) this.#fold(span, true);
+		else if (event.key === "ArrowLeft") this.#select(span?.depth > 0 && span.parent);
+		else if (event.key === "ArrowRight" && branches && span.folded) this.#fold(span, false);
+		else if (event.key === "ArrowRight") this.#select(branches && rows[at + 1]);
+		else return;
+		event.preventDefault();
+	};
+
+	render({ watch: { trace, selected } }, { top, height, query, onlyErrors }) {
+		const wanted = query.toLowerCase();
+		const passes = (span) => (!onlyErrors || toneOf(span.status) === "failed") && `${titleOf(span)} ${previewOf(span)}`.toLowerCase().includes(wanted);
+		const rows = (this.#rows = flatten(trace.root.children, (wanted || onlyErrors) && passes));
+		const fit = Math.ceil(height / ROW);
+		const first = Math.max(Math.min(Math.floor(top / ROW), rows.length - fit) - SPARE_ROWS, 0);
+		const inView = rows.slice(first, first + fit + 2 * SPARE_ROWS);
+		const now = Math.max(trace.now, 1);
+		return html`<section class="timeline" aria-label="Timeline">
+			<header>
+				<h2>Timeline</h2>
+				<span class="quiet events">${plural(trace.lastID, "event")}</span>
+				<input type="search" placeholder="Filter" aria-label="Filter the timeline" onInput=${(e) => this.setState({ query: e.target.value })} />
+				<button aria-pressed=${onlyErrors} onClick=${() => this.setState({ onlyErrors: !onlyErrors })}>Errors</button>
+			</header>
+			<div class="row columns" aria-hidden="true">
+				<span>Name</span><span class="track"><span>0</span><span>${duration(now)}</span></span>
+				<span class="figure time">Time</span><span class="figure tokens">Tokens</span><span class="figure">Cost</span>
+			</div>
+			<div class="rows" role="tree" aria-label="Nodes, model calls and tools" tabindex="0" ref=${this.#list} onScroll=${this.#measure} onKeyDown=${this.#press}
+				aria-activedescendant=${inView.includes(selected) ? "span-" + selected.id : undefined}>
+				<div role="presentation" style=${{ height: rows.length * ROW + "px", paddingTop: first * ROW + "px" }}>
+					${inView.map((span) => this.#row(span, span === selected, now, trace.resumed))}
+				</div>
+				${rows.length === 0 && html`<p class="quiet empty">${trace.lastID > 0 ? "Nothing to show." : "No events so far."}</p>`}
+			</div>
+		</section>`;
+	}
+
+	#row(span, selected, now, resumed) {
+		const { kind, status, usage, began, children } = span;
+		const length = (span.ended ?? now) - began;
+		const tone = toneOf(status);
+		const percent = (ms) => (100 * ms) / now + "%";
+		const toggle = (event) => (event.stopPropagation(), this.#fold(span, !span.folded));
+		return html`<div key=${span.id} id="span-${span.id}" class="row kind-${kind} ${tone}" role="treeitem" aria-level=${span.depth + 1} aria-selected=${selected}
+			aria-expanded=${children.length > 0 ? !span.folded : undefined} onClick=${() => this.#select(span)}>
+			<span class="what" style=${{ "--depth": span.depth }}>
+				<span class="twist" onClick=${children.length > 0 && toggle}>${children.length > 0 && html`<${Icon} name="chevron" />`}</span>
+				<${Icon} name=${status === "running" ? "running" : kind} />
+				<span class="name clip">${titleOf(span)}</span>
+				${status !== "done" && status !== "running" && html`<span class="tag">${status}</span>`}
+				${span.replayed && html`<span class="tag">taken over</span>`}
+				<span class="preview clip">${previewOf(span)}</span>
+			</span>
+			<span class="track">
+				${resumed !== null && html`<i class="resume" title="Last resumed here" style=${{ left: percent(resumed) }} />`}
+				<i class="bar" style=${{ left: percent(began), width: percent(length) }} />
+			</span>
+			<span class="figure time">${duration(length)}</span>
+			<span class="figure tokens">${usage.tokens > 0 && count(usage.tokens)}</span>
+			<span class="figure cost">${(usage.calls > 0 || usage.cost !== 0n) && html`<${Price} usage=${usage} />`}</span>
+		</div>`;
+	}
+}
