@@ -8,6 +8,12 @@ export function parse(text) {
 	});
 }
 
+/** Whether parse has had to round a number within value, as it does in a browser without JSON.rawJSON. */
+export function isRounded(value) {
+	if (typeof value === "object" && value !== null) return !JSON.rawJSON && Object.values(value).some(isRounded);
+	return !JSON.rawJSON && Number.isInteger(value) && !Number.isSafeInteger(value);
+}
+
 export const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value) && !JSON.isRawJSON?.(value);
 
 /** Returns why text is not JSON, or "". */

@@ -1,59 +1,12 @@
-// The pipeline's graph, laid out once by dagre and coloured by the trace.
+// The pipeline's graph, laid out once and coloured by the trace.
 
 import { duration, plural } from "../format.js";
 import { Component, createRef, html } from "../html.js";
-import { graphlib, layout } from "../lib/dagre.esm.js";
+import { arrange, END, isTerminal, labelOf, START } from "../layout.js";
 import { Icon, toneOf } from "./widgets.js";
 
-const START = "(start)";
-const END = "(end)";
-const HEIGHT = 48;
-const NARROWEST = 136;
-const TERMINAL = 14;
-const LONGEST_LABEL = 28;
 /** A graph shrinks this far to fit, and scrolls beyond that. */
 const SMALLEST_SCALE = 0.75;
-
-const isTerminal = (name) => name === START || name === END;
-const labelOf = (name) => ([...name].length > LONGEST_LABEL ? [...name].slice(0, LONGEST_LABEL - 1).join("") + "…" : name);
-
-function arrange(edges) {
-	const ruler = new OffscreenCanvas(1, 1).getContext("2d");
-	ruler.font = "600 13px " + getComputedStyle(document.body).fontFamily;
-	const graph = new graphlib.Graph({ multigraph: true }).setGraph({ rankdir: "LR", nodesep: 14, edgesep: 24, ranksep: 48, marginx: 24, marginy: 16 });
-	// dagre keys objects by a node's id, so it is not given names such as "constructor".
-	const ids = new Map([...new Set(edges.flatMap((edge) => [edge.from, edge.to]))].map((name, i) => [name, "n" + i]));
-	for (const [name, id] of ids) {
-		const width = Math.max(Math.ceil(ruler.measureText(labelOf(name)).width) + 48, NARROWEST);
-		graph.setNode(id, isTerminal(name) ? { name, width: TERMINAL, height: TERMINAL } : { name, width, height: HEIGHT });
-	}
-	edges.forEach((edge, i) => graph.setEdge(ids.get(edge.from), ids.get(edge.to), { ...edge }, "e" + i));
-	layout(graph);
-	return {
-		...graph.graph(),
-		nodes: graph.nodes().map((id) => graph.node(id)),
-		edges: graph.edges().map((e) => ({ ...graph.edge(e), d: curve(graph.edge(e).points, graph.node(e.v), graph.node(e.w)) })),
-	};
-}
-
-/** An edge that leads onward goes from side to side, and is level at each bend. Any other is rounded off. */
-function curve(points, from, to) {
-	const at = ({ x, y }) => `${x} ${y}`;
-	if (to.x <= from.x) {
-		const bends = points.slice(1, -1).map((p, i, inner) => {
-			const next = inner[i + 1];
-			return `Q${at(p)} ${at(next ? { x: (p.x + next.x) / 2, y: (p.y + next.y) / 2 } : points.at(-1))}`;
-		});
-		return `M${at(points[0])}${bends.join("")}`;
-	}
-	const first = { x: from.x + from.width / 2, y: from.y };
-	const last = { x: to.x - to.width / 2 - 7, y: to.y };
-	// Every second point is where the edge passes a column of nodes.
-	const passes = points.slice(2, -2).flatMap(({ x, y }, i) => (i % 2 ? [] : [-1, 1].map((side) => ({ x: x + (side * NARROWEST) / 2, y }))));
-	const way = [first, ...passes, last];
-	const bends = way.slice(1).map((p, i) => `C${(p.x + way[i].x) / 2} ${way[i].y} ${(p.x + way[i].x) / 2} ${p.y} ${at(p)}`);
-	return `M${at(first)}${bends.join("")}h6`;
-}
 
 function statusOf(name, trace) {
 	if (name === START) return trace.lastID > 0 ? "done" : "idle";
@@ -88,11 +41,11 @@ export class Graph extends Component {
 
 	render({ edges, watch }) {
 		const { trace } = watch;
-		const { width, height, ...picture } = (this.#picture ??= arrange(edges));
+		const { top, width, height, ...picture } = (this.#picture ??= arrange(edges));
 		const size = { maxWidth: width + "px", minWidth: width * SMALLEST_SCALE + "px" };
 		const lines = picture.edges.map((edge) => ({ ...edge, taken: isTaken(edge, trace) })).sort((a, b) => a.taken - b.taken);
 		return html`<section class="graph" aria-label="Graph" ref=${this.#frame}>
-			<svg viewBox="0 0 ${width} ${height}" style=${size}>
+			<svg viewBox="0 ${top} ${width} ${height}" style=${size}>
 				${["idle", "taken", "live"].map(
 					(look) => html`<marker id="arrow-${look}" class=${look} markerUnits="userSpaceOnUse" markerWidth="7" markerHeight="8" refX="6" refY="4" orient="auto">
 						<path d="M0 .5L7 4L0 7.5z" />

@@ -3,7 +3,7 @@
 import { show } from "../actions.js";
 import { idempotentPost, path } from "../api.js";
 import { Component, html } from "../html.js";
-import { object } from "../json.js";
+import { isRounded, object } from "../json.js";
 import { fieldsOf, valueOf } from "../schema.js";
 import { state, update } from "../store.js";
 import { Dialog, Fields } from "./form.js";
@@ -42,6 +42,7 @@ export function openFork(id, step) {
 		? [{ key: "state", name: "state", label: "State", kind: "json", required: true, schema: { default: step.state } }]
 		: [{ key: "step", name: "step", label: "Step", kind: "integer", required: true, schema: { default: 0, description: "0 is the start, and each finished node counts one." } }];
 	const send = (data) => {
+		if (isRounded(step?.state)) throw new Error("This browser has rounded a large number of the state. Use a newer one to fork it.");
 		const [{ key, ...field }] = fields;
 		const order = [["step", step && String(step.index)], [key, valueOf([field], data)], ["budget", budgetOf(data)]];
 		return post(path`runs/${id}/fork`, object(order)).then(show);
