@@ -71,6 +71,7 @@ func TestAForkTakesTheStateAsItWasEdited(t *testing.T) {
 	p.see(".step h2", "After answer")
 	require.Equal(t, []string{"All done."}, p.texts(".changed dd"))
 
+	p.node("check", "done")
 	p.click(".vertex", "check")
 	p.see(".step h2", "After check")
 	p.click("button", "Fork from here")
@@ -174,6 +175,25 @@ func TestARunIsResumedAndCancelled(t *testing.T) {
 	p.status("cancelled")
 	require.Empty(t, p.texts(".pause, .heading button"))
 	require.Zero(t, s.refunds.Load())
+}
+
+func TestAWriteThatWasCutOffIsSettled(t *testing.T) {
+	s, begun := newSite(t), make(chan struct{})
+	s.pay = func(ctx context.Context) error { close(begun); <-ctx.Done(); return ctx.Err() }
+	s.serve(s.desk(pass)).start(boss, `{"ask": "refund"}`)
+	first := s.open(asBoss)
+	first.tolerated = []string{"503"}
+	first.click(".pause button", "Approve")
+	<-begun
+	require.NoError(t, s.server.Close())
+
+	p := s.restarted().open(asBoss)
+	p.see(".pause", "Outcome unknown")
+	p.fill("Its result", "The bank has it.")
+	p.click(".pause button", "It took effect")
+	p.status("completed")
+	require.Equal(t, "The bank has it.", s.models.Requests()[1].ToolResults()[0].Text)
+	p.outline("check", "answer", "  Clerk", "    "+mini, "    refund", "    "+mini)
 }
 
 func TestABrokenStreamGoesOnWhereItWas(t *testing.T) {

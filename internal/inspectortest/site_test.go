@@ -42,6 +42,8 @@ type site struct {
 	server *serve.Server
 	front  *httptest.Server
 	url    string
+	// pay, if set, is what a refund does.
+	pay func(context.Context) error
 	// refunds counts those that were paid.
 	refunds atomic.Int32
 	// loseAnswers has the server act on a POST, and a proxy answer that it has failed.
@@ -139,8 +141,10 @@ type refundRequest struct {
 }
 
 func (s *site) clerk() *agent.Agent {
-	refund := tool.New("refund", "", func(context.Context, refundRequest) (string, error) {
-		s.refunds.Add(1)
+	refund := tool.New("refund", "", func(ctx context.Context, _ refundRequest) (string, error) {
+		if s.refunds.Add(1); s.pay != nil {
+			return "", s.pay(ctx)
+		}
 		return "paid", nil
 	})
 	clerk, err := agent.New(s.models.Client(), agent.Config{Name: "Clerk", Instructions: "Be fair.", Tools: []tool.Tool{refund}})
@@ -191,6 +195,12 @@ func waitFor(open chan struct{}) func(context.Context, ticket) (ticket, error) {
 			return t, ctx.Err()
 		}
 	}
+}
+
+// restarted returns another desk with the same store and models.
+func (s *site) restarted() *site {
+	next := &site{t: s.t, store: s.store, models: s.models, streamEnded: make(chan struct{})}
+	return next.serve(next.desk(pass))
 }
 
 func newDesk(t *testing.T) *site {
