@@ -61,7 +61,10 @@ func (s site) ask[T any](method, path, body string) (answer T) {
 func (s site) await(id, status string) serve.Report {
 	resp := s.send("GET", "runs/"+id+"/events", "")
 	defer resp.Body.Close()
-	for lines := bufio.NewScanner(resp.Body); lines.Scan() && !strings.Contains(lines.Text(), `"status":"`+status+`"`); {
+	for lines := bufio.NewScanner(resp.Body); lines.Scan(); {
+		if strings.Contains(lines.Text(), `"status":"`+status+`"`) {
+			break
+		}
 	}
 	report := s.ask[serve.Report]("GET", "runs/"+id, "")
 	require.EqualValues(s.t, status, report.Status, report.Error)

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/agentmesh/agentmesh/agent"
 	"github.com/agentmesh/agentmesh/mesh"
@@ -86,11 +87,11 @@ func newDesk(chat model.Chat, store run.Store, s shop) (serve.Endpoint, error) {
 
 // brief tells an agent all that is known so far.
 func brief(t Ticket) agent.Task {
-	text := fmt.Sprintf("Order: %s\nMessage: %q", t.Order, t.Message)
+	lines := []string{fmt.Sprintf("Order: %s\nMessage: %q", t.Order, t.Message)}
 	for _, known := range [][2]string{{"Topic", t.Topic}, {"Facts", t.Facts}, {"Rule", t.Rule}, {"Refund", t.Refund}} {
 		if known[1] != "" {
-			text += "\n" + known[0] + ": " + known[1]
+			lines = append(lines, known[0]+": "+known[1])
 		}
 	}
-	return agent.Task{Description: text, MaxRetries: 1}
+	return agent.Task{Description: strings.Join(lines, "\n"), MaxRetries: 1}
 }
