@@ -153,13 +153,13 @@ func (a *account) countToolCall(ctx context.Context) error {
 	return nil
 }
 
-// checkDepth may be called on a nil account.
-func (a *account) checkDepth(agent *run.Scope) error {
+// checkDepth counts the agents at work, and those to come. It may be called on a nil account.
+func (a *account) checkDepth(agent *run.Scope, next ...string) error {
 	for a := range a.chain() {
 		if a.MaxDepth == 0 {
 			continue
 		}
-		if agents := agent.Agents(); len(agents)-a.agentsAbove-1 > max(a.MaxDepth, 0) {
+		if agents := append(agent.Agents(), next...); len(agents)-a.agentsAbove-1 > max(a.MaxDepth, 0) {
 			reason := fmt.Sprintf("the chain %q is deeper than %d", agents, max(a.MaxDepth, 0))
 			return run.Raise(agent, &BudgetError{Limit: LimitDepth, Reason: reason})
 		}

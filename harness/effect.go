@@ -64,41 +64,18 @@ func (c *toolCall) inDoubt() bool {
 	return intent != nil && (yielded == nil || yielded.Seq < intent.Seq)
 }
 
-// occasion names the intent that is in doubt, as the pause for it does.
-func (c *toolCall) occasion() (string, error) {
-	intent, doubt := c.slot.Last(journal.KindIntent), c.slot.Last(journal.KindDoubt)
-	if doubt != nil && doubt.Seq > intent.Seq {
-		return doubt.Decode[string]()
-	}
-	return fmt.Sprint(intent.Seq), nil
-}
-
-// doubt pauses a durable run at a call whose tool cannot tell what came of it. The intent stays
-// without a result, so the resumed run goes on as it would after a crash.
-func (c *toolCall) doubt(cause error) error {
-	if c.slot == nil || c.canRepeat() || !journal.Final(c.scope, cause) {
-		return cause
-	}
-	// The place of the intent in the journal is known only to whoever reads that.
-	occasion := run.NewID()
-	c.doubted = true
-	c.slot.Note(journal.KindDoubt, occasion)
-	p := c.describe(PauseUnknown)
-	_, err := pause(c.scope, c.slot, occasion, p, 0)
-	if err == nil { // it has been decided already, which the resumed run will find
-		err = run.Raise(c.scope, &run.PausedError{ID: pauseID(c.slot, p.Kind, occasion), What: p.what()})
-	}
-	return fmt.Errorf("%w: %s", err, cause.Error())
-}
-
 // recollect returns the result of the call, if it has taken effect before. If that is
 // unknown, it returns nil only where making the call again is allowed and safe, or a
 // person has said to.
 func (c *toolCall) recollect(allowed bool) (*tool.Result, error) {
+	if c.repeatsDoubt() {
+		return nil, errDoubtedBefore
+	}
 	var doubt string // names the attempt whose outcome is unknown
+	var asked bool
 	if c.inDoubt() {
 		var err error
-		if doubt, err = c.occasion(); err != nil {
+		if doubt, asked, err = c.occasion(); err != nil {
 			return nil, err
 		}
 	}
@@ -109,7 +86,7 @@ func (c *toolCall) recollect(allowed bool) (*tool.Result, error) {
 		}
 		doubt += other
 	}
-	if doubt == "" || allowed && c.canRepeat() {
+	if doubt == "" || allowed && c.canRepeat() && !asked {
 		return nil, nil
 	}
 	if c.slot == nil {
@@ -144,7 +121,7 @@ func (c *toolCall) intend() error {
 		return nil
 	}
 	intent := journal.Outcome{Tool: c.spec.Name, Arguments: c.call.Arguments, Ran: true, Writes: c.spec.Does().Has(tool.Write), Resources: c.resources}
-	intent.Once = !c.canRepeat() && c.key == nil
+	intent.Once, intent.Step = !c.canRepeat() && c.key == nil, c.step
 	return c.key.commit(c.slot, journal.KindIntent, intent, &claim{Owner: c.slot.ID(), RunID: c.scope.ID()})
 }
 
@@ -164,7 +141,7 @@ func (c *toolCall) record(result tool.Result, err error) error {
 		return nil
 	}
 	outcome := c.seen
-	outcome.Tool, outcome.Resources, outcome.Err = c.spec.Name, c.resources, journal.ErrorOf(err)
+	outcome.Tool, outcome.Resources, outcome.Step, outcome.Err = c.spec.Name, c.resources, c.step, journal.ErrorOf(err)
 	if !outcome.Writes {
 		outcome.Arguments = c.call.Arguments // a write has them in its intent
 	}

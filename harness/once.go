@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/storable"
 	"github.com/agentmesh/agentmesh/tool"
@@ -31,7 +32,7 @@ func Once[In, Out any](ctx context.Context, name string, input In, effect func(c
 	for _, option := range options {
 		option(&own.spec)
 	}
-	c := toolCall{tool: own, spec: own.spec, call: tool.Call{Arguments: string(arguments)}, own: true}
+	c := toolCall{tool: own, spec: own.spec, call: tool.Call{Arguments: string(arguments)}, own: true, step: ctx.Value(ctxkey.Step{}) != nil}
 	result, err := c.run(ctx)
 	switch {
 	case err != nil:

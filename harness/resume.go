@@ -185,7 +185,7 @@ func (a *account) recall(calls []*journal.Call) {
 			ticket, reserved := c.Ticket()
 			a.holdJob(c.Hold, &heldJob{ticket: ticket}, c.Line.Usage, amount{money.Pico(reserved.Cost), int64(reserved.Tokens)})
 		}
-		if c.Ran {
+		if c.Ran && !c.Step {
 			a.toolCalls++
 		}
 	}

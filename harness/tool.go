@@ -29,6 +29,8 @@ type toolCall struct {
 	call tool.Call
 	// own marks an effect of the application's code, which no policy governs.
 	own bool
+	// step marks such an effect that is a part of another call, and counts with that.
+	step bool
 
 	scope     *run.Scope
 	slot      *journal.Slot // nil unless the run is durable
@@ -181,7 +183,13 @@ func (c *toolCall) proceed() error {
 		}
 	}
 	// An undo must be able to take back what the budget paid for.
-	if r := rulesOf(c.scope); r != nil && r.account != nil && !c.scope.Undoing() {
+	if r := rulesOf(c.scope); r != nil && r.account != nil && !c.scope.Undoing() && !c.step {
+		// An agent of this process is held to the depth as it begins, and a remote one cannot be.
+		if c.spec.Delegate != "" && c.spec.Does().Has(tool.Network) {
+			if err := r.account.checkDepth(c.scope, c.spec.Delegate); err != nil {
+				return err
+			}
+		}
 		return r.countToolCall(c.scope)
 	}
 	return nil

@@ -249,13 +249,13 @@ func (s *Scope) Tool() *Scope {
 }
 
 // Shared returns the value that the run of s keeps under key, which create makes the
-// first time.
+// first time. A nil create makes none.
 func Shared[K comparable, V any](s *Scope, key K, create func() V) V {
 	r := s.env.run
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	value, ok := r.shared[key].(V)
-	if !ok {
+	if !ok && create != nil {
 		if value = create(); r.shared == nil {
 			r.shared = map[any]any{}
 		}

@@ -94,8 +94,9 @@ type Result struct {
 }
 
 // ErrOutcomeUnknown is for a tool to wrap if it cannot tell whether its call took effect, as when
-// a connection breaks after the request has left. Unless the call can be repeated, a durable run
-// then pauses as it does after a crash. In any other run the node is not retried.
+// a connection breaks after the request has left. If the tool writes, a durable run then pauses for
+// a person. Any other run refuses further calls with the same arguments, and does not retry the node.
+// A tool that can safely be called again returns a plain error instead.
 var ErrOutcomeUnknown = errors.New("the outcome is unknown, and the call may have taken effect")
 
 // ErrAborted is matched by the error of a run that a tool ended with [Abort].

@@ -32,6 +32,9 @@ type Keyed struct {
 	Key   string
 }
 
+// Step is set for a harness.Once that is a part of the tool call around it, and is not counted by itself.
+type Step struct{}
+
 // Scratch finds the [Keep] of the agent that is calling a model.
 type Scratch struct{}
 

@@ -108,10 +108,11 @@ type Outcome struct {
 	Value json.RawMessage `json:"value,omitempty"`
 	Err   *Error          `json:"error,omitempty"`
 
-	// The rest is for a tool. Ran says that it was called, and counts as a call.
+	// The rest is for a tool. Ran says that it was called, and counts as a call unless it is a Step of another.
 	Tool      string         `json:"tool,omitempty"`
 	Arguments string         `json:"arguments,omitempty"`
 	Ran       bool           `json:"ran,omitempty"`
+	Step      bool           `json:"step,omitempty"`
 	Resources []string       `json:"resources,omitempty"`
 	Writes    bool           `json:"writes,omitempty"`
 	Once      bool           `json:"once,omitempty"`

@@ -18,6 +18,8 @@ type Call struct {
 	run.Past
 	// Held is the most that it may have cost beyond its usage.
 	Held Amount
+	// Step is as in an [Outcome].
+	Step bool
 
 	seq    int
 	charge Charge // as it was begun
@@ -224,7 +226,7 @@ func (l *loader) addOutcome(e *Entry) error {
 	ended := e.Kind == KindResult
 	*s.calls[len(s.calls)-1] = Call{
 		Tool: o.Tool, Ran: o.Ran, Resources: o.Resources, Writes: o.Writes, Once: o.Once && ended, Evidence: o.Evidence, Denial: o.Denial,
-		seq: e.Seq, billed: ended, once: o.Once,
+		Step: o.Step, seq: e.Seq, billed: ended, once: o.Once,
 		// A tool that returns an error of its own is taken at its word.
 		changed: o.Ran && o.Writes && (o.Err == nil || o.Once),
 	}

@@ -41,3 +41,11 @@ func MarshalWith(value any, options jsonv2.Options) ([]byte, error) {
 	})))
 	return []byte(strings.NewReplacer(line, "\u2028", paragraph, "\u2029").Replace(string(text))), err
 }
+
+// Canonical is the same for JSON that differs only in its form. Any other text stays as it is.
+func Canonical(text string) string {
+	if value := jsontext.Value(text); value.Canonicalize(jsontext.CanonicalizeRawInts(false)) == nil {
+		return string(value)
+	}
+	return text
+}
