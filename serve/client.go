@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/remote"
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -33,6 +34,7 @@ type Client struct {
 	server   *Server
 	identity harness.Identity
 	may      Permissions
+	hops     int // the served runs that have led to its request
 }
 
 // Client returns the client for whoever makes r, by [Config.Identify].
@@ -44,7 +46,11 @@ func (s *Server) Client(r *http.Request) (_ *Client, err error) {
 	} else if err != nil {
 		return nil, problem(http.StatusUnauthorized, "the request has no valid credentials")
 	}
-	return s.ClientFor(id)
+	c, err := s.ClientFor(id)
+	if err == nil {
+		c.hops = remote.Hops(r)
+	}
+	return c, err
 }
 
 // ClientFor returns the client for an identity that the host has established otherwise.

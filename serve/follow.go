@@ -45,11 +45,16 @@ func (c *Client) Events(ctx context.Context, id string, after int64) iter.Seq2[E
 // Wait returns the report of a run once that has ended, or is paused and waits for a decision.
 // It counts as an open stream, and has no effect on the run.
 func (c *Client) Wait(ctx context.Context, id string) (Report, error) {
-	for e, err := range c.Events(ctx, id, math.MaxInt64) {
+	return c.Watch(ctx, id, math.MaxInt64, func(Event) {})
+}
+
+// Watch is [Client.Wait], and meanwhile shows see the events that follow the id after.
+func (c *Client) Watch(ctx context.Context, id string, after int64, see func(Event)) (Report, error) {
+	for e, err := range c.Events(ctx, id, after) {
 		if err != nil {
 			return Report{}, err
 		}
-		if e.Run.Status == run.Paused {
+		if see(e); e.Kind == RunStatus && e.Run.Status == run.Paused {
 			if r, err := c.Report(ctx, id); err != nil || r.AtRest() {
 				return r, err
 			}

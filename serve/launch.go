@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/remote"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -27,6 +28,8 @@ type origin struct {
 	Identity harness.Identity `json:"identity"`
 	// Digest is that of an order with a key.
 	Digest string `json:"digest,omitempty"`
+	// Hops counts the served runs that have led to this one.
+	Hops int `json:"hops,omitempty"`
 }
 
 type launchKey struct{}
@@ -101,12 +104,12 @@ func (s *Server) readmit(ctx context.Context, info run.Info) (context.Context, e
 	if l := launchOf(ctx, info.ID); l != nil && (l.run.Status != info.Status || !l.run.Updated.Equal(info.Updated)) {
 		return nil, errMovedOn
 	}
-	if s.cfg.Govern == nil {
-		return ctx, nil
-	}
 	began, err := s.read[origin](ctx, originSpace, info.ID)
 	if err != nil || began == nil {
 		return ctx, err
+	}
+	if ctx = remote.Served(ctx, began.Hops); s.cfg.Govern == nil {
+		return ctx, nil
 	}
 	id := began.Identity
 	if resumer, ok := harness.IdentityOf(ctx); !ok {

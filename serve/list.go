@@ -3,15 +3,11 @@ package serve
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
+	"github.com/agentmesh/agentmesh/internal/cursor"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -95,20 +91,16 @@ func (c *Client) filter(q Query) (f run.Filter, err error) {
 	return f, err
 }
 
-func cursorOf(info *run.Info) string {
-	return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d %s", info.Created.UnixNano(), info.ID))
-}
+func cursorOf(info *run.Info) string { return cursor.Of(info.Created, info.ID) }
 
 // runAt returns nil for no cursor.
-func runAt(cursor string) (*run.Info, error) {
-	if cursor == "" {
+func runAt(after string) (*run.Info, error) {
+	if after == "" {
 		return nil, nil
 	}
-	text, _ := base64.RawURLEncoding.DecodeString(cursor)
-	created, id, _ := strings.Cut(string(text), " ")
-	nanos, err := strconv.ParseInt(created, 10, 64)
-	if err != nil {
+	created, id, ok := cursor.Parse(after)
+	if !ok {
 		return nil, problem(http.StatusBadRequest, `"after" is not the "next" of a page`)
 	}
-	return &run.Info{ID: id, Created: time.Unix(0, nanos)}, nil
+	return &run.Info{ID: id, Created: created}, nil
 }

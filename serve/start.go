@@ -17,12 +17,16 @@ import (
 	"time"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/remote"
 	"github.com/agentmesh/agentmesh/internal/suggest"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
 
 const maxKeyBytes = 255
+
+// usualHops is how many served runs may stand behind another, unless the server's budget has a MaxDepth.
+const usualHops = 4
 
 // Order asks for a run.
 type Order struct {
@@ -139,7 +143,10 @@ func (c *Client) begin(ctx context.Context, what string, o Order, prepare func(i
 	if len(o.Key) > maxKeyBytes {
 		return Run{}, problem(http.StatusBadRequest, "an idempotency key may have %d bytes", maxKeyBytes)
 	}
-	l := &launch{run: run.Info{ID: run.NewID(), Subject: c.identity.Subject}, origin: &origin{Identity: c.identity}}
+	if most := max(cmp.Or(c.server.cfg.Budget.MaxDepth, usualHops), 0); c.hops > most {
+		return Run{}, problem(http.StatusUnprocessableEntity, "more than %d served runs have led to this one; do they call each other in a circle?", most)
+	}
+	l := &launch{run: run.Info{ID: run.NewID(), Subject: c.identity.Subject}, origin: &origin{Identity: c.identity, Hops: c.hops}}
 	if o.Key != "" {
 		l.run.ID, l.origin.Digest = digest([][]byte{[]byte(c.identity.Subject), []byte(what), []byte(o.Key)}), digest(o)
 	}
@@ -156,7 +163,7 @@ func (c *Client) begin(ctx context.Context, what string, o Order, prepare func(i
 	}
 	s := c.server
 	err = s.launch(ctx, l, func(ctx context.Context) error {
-		ctx, err := s.govern(harness.WithIdentity(ctx, c.identity), c.identity)
+		ctx, err := s.govern(harness.WithIdentity(remote.Served(ctx, c.hops), c.identity), c.identity)
 		if err != nil {
 			return err
 		}
