@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"github.com/agentmesh/agentmesh/agent"
+	"github.com/agentmesh/agentmesh/internal/remote"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
@@ -64,19 +66,21 @@ func NewDelegate(cfg DelegateConfig) (tool.Tool, error) {
 	}
 	d := &delegate{
 		name: cfg.Name, url: at, deduplicates: cfg.Deduplicates, timeout: cmp.Or(cfg.Timeout, 10*time.Minute),
-		fence: &fence{originOf(at), http.Header{}, cmp.Or(cfg.Transport, http.DefaultTransport), cmp.Or(cfg.MaxBytes, 1<<20)},
+		fence: &remote.Fence{
+			Origin: remote.OriginOf(at), Header: http.Header{}, Next: cmp.Or(cfg.Transport, http.DefaultTransport), MaxBytes: cmp.Or(cfg.MaxBytes, 1<<20),
+		},
+		censor: remote.Censor(at, cfg.Header), effects: tool.Write | tool.Network,
 	}
 	for name, values := range cfg.Header.Clone() {
-		d.fence.header[http.CanonicalHeaderKey(name)] = values
+		d.fence.Header[http.CanonicalHeaderKey(name)] = values
 	}
-	effects := tool.Write | tool.Network
 	if cfg.ReadOnly {
-		effects = tool.Read | tool.Network
+		d.effects = tool.Read | tool.Network
 	}
 	prompts := agent.DefaultPrompts()
 	description := cmp.Or(cfg.Description, prompts.Delegate(cfg.Name, agent.Config{}))
 	// The gate makes the call of a delegate again after a crash, since what it does is journaled within it.
-	t := tool.New(prompts.DelegatePrefix+cfg.Name, description, d.call, tool.WithEffects(effects), func(s *tool.Spec) { s.Delegate = cfg.Name })
+	t := tool.New(prompts.DelegatePrefix+cfg.Name, description, d.call, tool.WithEffects(d.effects), func(s *tool.Spec) { s.Delegate = cfg.Name })
 	if err := t.Spec().Validate(); err != nil {
 		return nil, fmt.Errorf("a2a: %w", err)
 	}
@@ -86,7 +90,9 @@ func NewDelegate(cfg DelegateConfig) (tool.Tool, error) {
 type delegate struct {
 	name         string
 	url          *url.URL
-	fence        *fence
+	fence        *remote.Fence
+	censor       *strings.Replacer
+	effects      tool.Effects
 	deduplicates bool
 	timeout      time.Duration
 }
@@ -99,3 +105,27 @@ func (d *delegate) call(ctx context.Context, req request) (tool.Result, error) {
 	}
 	return result, nil
 }
+
+// doubt marks an error after which the task may be at work or done, so that it is not handed over anew.
+func (d *delegate) doubt(err error) error {
+	if !d.effects.Has(tool.Write) {
+		return err
+	}
+	return fmt.Errorf("%w: %w", tool.ErrOutcomeUnknown, err)
+}
+
+// brief hides the secrets in an error and cuts it short, since it may quote all that the agent has sent.
+func (d *delegate) brief(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &briefError{fmt.Sprintf("%.1000s", d.censor.Replace(err.Error())), err}
+}
+
+type briefError struct {
+	text  string
+	cause error
+}
+
+func (e *briefError) Error() string { return e.text }
+func (e *briefError) Unwrap() error { return e.cause }

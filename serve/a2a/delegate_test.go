@@ -54,14 +54,14 @@ func TestDelegateAnswers(t *testing.T) {
 					require.Equal(t, want, got)
 				}
 				for task, want := range map[string]string{
-					"TASK_STATE_FAILED": "the task has failed: Who?", "TASK_STATE_REJECTED": "the task was rejected: Who?", "large": "more than 1048576 bytes",
+					"TASK_STATE_FAILED": "the task has failed: Who?", "TASK_STATE_REJECTED": "the task was rejected: Who?", "large": "limit of 1048576 bytes",
 				} {
 					_, err := hand(t.Context(), aide, task)
 					require.ErrorContains(t, err, want)
 				}
 				res, err := aide.Call(t.Context(), tool.Call{Arguments: `{"task":"files"}`})
 				require.NoError(t, err)
-				require.Equal(t, "http://files.test/a\n{\"n\":1}\n{\"bytes\":3,\"file\":\"\",\"type\":\"application/zip\"}\ndone", res.Text)
+				require.Equal(t, "http://files.test/a\n{\"n\":1}\n[left out: 3 bytes of application/zip]\ndone", res.Text)
 				require.Equal(t, []model.Part{model.Image{MIME: "image/png", Data: []byte("png")}}, res.Media)
 				require.EqualValues(t, 7, s.started.Load())
 			})
@@ -77,7 +77,7 @@ func TestDelegateSendsDataWhereTextIsNotTaken(t *testing.T) {
 }
 
 // lead hands the task over, gives the answers to the questions, and then says what it has read last.
-func lead(t *testing.T, aide tool.Tool, task string, answers ...string) (agent.Result, error) {
+func lead(ctx context.Context, t *testing.T, aide tool.Tool, task string, answers ...string) (agent.Result, error) {
 	a, err := agent.New(chat(func(req model.Request) model.Message {
 		require.NotContains(t, fmt.Sprintf("%+v %s", req, req.Tools[0].Parameters), "INJECTED")
 		var question struct {
@@ -92,25 +92,25 @@ func lead(t *testing.T, aide tool.Tool, task string, answers ...string) (agent.R
 		return model.Assistant("", model.ToolCall{ID: "1", Name: "delegate_to_aide", Arguments: arguments(task, question.ReplyTo)})
 	}), agent.Config{Tools: []tool.Tool{aide}})
 	require.NoError(t, err)
-	return a.Run(t.Context(), agent.Task{Description: "Go."})
+	return a.Run(ctx, agent.Task{Description: "Go."})
 }
 
 func TestModelAnswersARemoteQuestion(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newStranger(t)
-		res, err := lead(t, delegateTo(t, strangerURL, s.web), "TASK_STATE_INPUT_REQUIRED", "Ann")
+		res, err := lead(t.Context(), t, delegateTo(t, strangerURL, s.web), "TASK_STATE_INPUT_REQUIRED", "Ann")
 		require.NoError(t, err)
 		require.Equal(t, "Hello, Ann", res.Output)
 		require.EqualValues(t, 1, s.started.Load())
 
 		w := newWorld(t)
 		ours := delegateTo(t, deskURL, w.serve().web, bearer("ann"))
-		res, err = lead(t, ours, "interview", "Ann", "2")
+		res, err = lead(t.Context(), t, ours, "interview", "Ann", "2")
 		require.NoError(t, err)
 		require.Equal(t, "done: Ann!!", res.Output)
 		require.Equal(t, "0.04", res.Usage.Cost.String(), "only its own four turns")
 
-		res, err = lead(t, ours, "refund twice", "true")
+		res, err = lead(t.Context(), t, ours, "refund twice", "true")
 		require.NoError(t, err)
 		require.Contains(t, res.Output, "only a decision")
 		require.Zero(t, w.refunds.Load())
@@ -244,7 +244,7 @@ func TestCallThatIsCutOffStartsNoSecondTask(t *testing.T) {
 		require.NoError(t, err)
 		require.Equal(t, "done: again", got)
 		_, err = hand(t.Context(), delegateTo(t, strangerURL, s.web, losing(func() {})), "again")
-		require.ErrorContains(t, err, "may have begun")
+		require.ErrorIs(t, err, tool.ErrOutcomeUnknown)
 		require.Equal(t, []int32{2, 2}, []int32{w.calls.Load(), s.started.Load()})
 	})
 }

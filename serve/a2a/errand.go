@@ -11,7 +11,9 @@ import (
 
 	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/internal/journal"
+	"github.com/agentmesh/agentmesh/internal/remote"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
 )
@@ -34,7 +36,7 @@ type errand struct {
 	*delegate
 	request
 	deadline time.Time
-	remote   *remote // nil until the card has been read
+	peer     *peer // nil until the card has been read
 }
 
 // receipt is what came of a message. It is stored, and so cannot change without a migration.
@@ -47,12 +49,12 @@ type receipt struct {
 func (e *errand) run(ctx context.Context) (tool.Result, error) {
 	// A failure is left to the steps: a resumed call must come to its receipt whatever the card does.
 	unreachable := e.connect(ctx)
-	options := []tool.Option{tool.WithEffects(tool.Write | tool.Network)}
+	options := []tool.Option{tool.WithEffects(e.effects)}
 	if e.canResend() {
 		options = append(options, tool.Idempotent())
 	}
 	var unrecorded receipt
-	sent, err := harness.Once(ctx, "a2a_send", e.request, func(ctx context.Context, _ request) (_ receipt, err error) {
+	sent, err := harness.Once(context.WithValue(ctx, ctxkey.Step{}, true), "a2a_send", e.request, func(ctx context.Context, _ request) (_ receipt, err error) {
 		if unreachable != nil {
 			return receipt{}, unreachable
 		}
@@ -69,30 +71,33 @@ func (e *errand) run(ctx context.Context) (tool.Result, error) {
 	} else {
 		answer.Event, err = e.await(ctx, sent.Task)
 	}
-	var result tool.Result
-	if err == nil {
-		result, err = resultOf(answer.Event)
+	if err != nil {
+		if !e.abandon(ctx, sent.Task, err) && journal.Final(ctx, err) {
+			err = e.doubt(err)
+		}
+		return tool.Result{}, err
 	}
+	result, err := resultOf(answer.Event)
 	if err != nil && !hasEnded(answer.Event) {
 		e.abandon(ctx, sent.Task, err)
 	}
-	return result, err
+	return result, e.brief(err)
 }
 
-func (e *errand) canResend() bool { return e.deduplicates || e.remote != nil && e.remote.deduplicates }
+func (e *errand) canResend() bool { return e.deduplicates || e.peer != nil && e.peer.deduplicates }
 
 func (e *errand) connect(ctx context.Context) (err error) {
-	if e.remote == nil {
+	if e.peer == nil {
 		ctx, cancel := context.WithTimeout(ctx, min(longestRequest, time.Until(e.deadline)))
 		defer cancel()
-		e.remote, err = e.fence.connect(ctx, e.url)
+		e.peer, err = connect(ctx, e.fence, e.url)
 	}
-	return brief(err)
+	return e.brief(err)
 }
 
 func (e *errand) send(ctx context.Context) (receipt, error) {
 	req := &sdk.SendMessageRequest{
-		Message: e.message(tool.IdempotencyKey(ctx), e.remote.takesOnlyData),
+		Message: e.message(tool.IdempotencyKey(ctx), e.peer.takesOnlyData),
 		Config:  &sdk.SendMessageConfig{ReturnImmediately: true, HistoryLength: new(1)},
 	}
 	// To hang up at once would leave a task at work whose id nobody knows.
@@ -100,23 +105,30 @@ func (e *errand) send(ctx context.Context) (receipt, error) {
 	defer hangUp()
 	defer context.AfterFunc(ctx, func() { _ = ctxerr.Sleep(lingering, grace); hangUp() })()
 
-	answer, err := e.remote.SendMessage(lingering, req)
+	var begun bool
+	try := func() (sdk.SendMessageResult, error) {
+		tracked, delivery := remote.Track(lingering)
+		answer, err := e.peer.SendMessage(tracked, req)
+		begun = begun || mayHaveBegun(delivery, err)
+		return answer, err
+	}
+	answer, err := try()
 	for n := 1; err != nil && n < maxSends && e.canResend() && isPassing(err) && lingering.Err() == nil && ctxerr.Sleep(ctx, shortestPause<<(2*n)) == nil; n++ {
-		answer, err = e.remote.SendMessage(lingering, req)
+		answer, err = try()
 	}
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return receipt{}, ctxerr.Of(ctx)
-	case err != nil && isPassing(err):
-		return receipt{}, fmt.Errorf("it may have begun the task, but has not said so: %w", brief(err))
+	case err != nil && begun:
+		return receipt{}, e.doubt(e.brief(err))
 	case err != nil:
-		return receipt{}, brief(err)
+		return receipt{}, e.brief(err)
 	}
 	sent := receipt{Task: answer.TaskInfo().TaskID}
 	if t, isTask := answer.(*sdk.Task); !isTask || e.isOver(t.ID, t.Status) {
 		sent.Answer, err = json.Marshal(sdk.StreamResponse{Event: answer})
 	} else if t.ID == "" {
-		err = errors.New("it has answered with a task that has no id")
+		err = e.doubt(errors.New("it has answered with a task that has no id"))
 	}
 	return sent, err
 }
@@ -150,7 +162,7 @@ func (e *errand) follow(ctx context.Context, id sdk.TaskID) (sdk.Event, error) {
 		if failures++; err == nil {
 			failures = 0
 		} else if !isPassing(err) || failures == maxFailures {
-			return nil, brief(err)
+			return nil, e.brief(err)
 		}
 		if err := ctxerr.Sleep(ctx, pause); err != nil {
 			return nil, err
@@ -163,18 +175,18 @@ func (e *errand) look(ctx context.Context, id sdk.TaskID) (*sdk.Task, error) {
 	if err := e.connect(ctx); err != nil {
 		return nil, err
 	}
-	if e.remote.streams {
+	if e.peer.streams {
 		e.watch(ctx, id)
 	}
 	ctx, cancel := context.WithTimeout(ctx, longestRequest)
 	defer cancel()
-	return e.remote.GetTask(ctx, &sdk.GetTaskRequest{ID: id, HistoryLength: new(1)})
+	return e.peer.GetTask(ctx, &sdk.GetTaskRequest{ID: id, HistoryLength: new(1)})
 }
 
 func (e *errand) watch(ctx context.Context, id sdk.TaskID) {
 	ctx, cancel := context.WithTimeout(ctx, longestRequest)
 	defer cancel()
-	for event, err := range e.remote.SubscribeToTask(ctx, &sdk.SubscribeToTaskRequest{ID: id}) {
+	for event, err := range e.peer.SubscribeToTask(ctx, &sdk.SubscribeToTaskRequest{ID: id}) {
 		var status sdk.TaskStatus
 		switch event := event.(type) {
 		case *sdk.Task:
@@ -196,27 +208,16 @@ func (e *errand) isOver(id sdk.TaskID, status sdk.TaskStatus) bool {
 	return status.State.Terminal() || status.State == sdk.TaskStateAuthRequired
 }
 
-// abandon cancels a task that nobody will come back for. It can do no more than ask.
-func (e *errand) abandon(ctx context.Context, id sdk.TaskID, why error) {
+// abandon asks to cancel a task that nobody will come back for, and reports whether the agent has agreed.
+func (e *errand) abandon(ctx context.Context, id sdk.TaskID, why error) bool {
 	if id == "" || journal.From(ctx) != nil && (run.Holds(why) || run.Suspends(ctx, why)) {
-		return
+		return false
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)
 	defer cancel()
-	if e.deadline, _ = ctx.Deadline(); e.connect(ctx) == nil {
-		_, _ = e.remote.CancelTask(ctx, &sdk.CancelTaskRequest{ID: id})
+	if e.deadline, _ = ctx.Deadline(); e.connect(ctx) != nil {
+		return false
 	}
+	_, err := e.peer.CancelTask(ctx, &sdk.CancelTaskRequest{ID: id})
+	return err == nil
 }
-
-// brief cuts an error short, since it may quote all that the remote agent has sent.
-func brief(err error) error {
-	if err == nil {
-		return nil
-	}
-	return briefError{err}
-}
-
-type briefError struct{ error }
-
-func (e briefError) Error() string { return fmt.Sprintf("%.1000s", e.error.Error()) }
-func (e briefError) Unwrap() error { return e.error }

@@ -120,7 +120,7 @@ func (a *service) explain(err error) error {
 		return err
 	}
 	if errors.Is(err, context.Canceled) { // only a caller that is still there reads this
-		return refuse(sdk.ErrServerError, "the server is stopping; the task goes on, so ask again")
+		return refuse(sdk.ErrInternalError, "the server is stopping; the task goes on, so ask again")
 	}
 	p, kind := a.server.Problem(err), sdk.ErrInternalError
 	switch p.Status {

@@ -3,23 +3,16 @@ package a2a
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
-	"fmt"
+	"net/http"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	sdk "github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/agentmesh/agentmesh/internal/cursor"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/serve"
 )
-
-// maxListed is how many of the newest runs a list considers. The protocol wants a total and the
-// order of updates, and a store gives neither.
-const maxListed = 5000
 
 var statusesOf = map[sdk.TaskState][]run.Status{
 	sdk.TaskStateUnspecified:   nil,
@@ -40,22 +33,31 @@ func (a *service) list(ctx context.Context, req *sdk.ListTasksRequest) (*sdk.Lis
 	if req.PageSize < 0 || req.PageSize > most {
 		return nil, refuse(sdk.ErrInvalidParams, "the pageSize must be from 1 to %d", most)
 	}
-	after, err := parseToken(req.PageToken)
+	var after serve.Run
+	if req.PageToken != "" {
+		var ok bool
+		if after.Updated, after.ID, ok = cursor.Parse(req.PageToken); !ok {
+			return nil, refuse(sdk.ErrInvalidParams, "the pageToken is not the nextPageToken of a page")
+		}
+	}
+	page := &sdk.ListTasksResponse{Tasks: []*sdk.Task{}, PageSize: cmp.Or(req.PageSize, usual)}
+	// The protocol wants a total and the order of updates, and a store gives neither. So all runs
+	// are read, and those of the page kept, with one more to tell that it is not the last.
+	var runs []serve.Run
+	err := a.eachMatching(ctx, req, func(r serve.Run) {
+		if page.TotalSize++; req.PageToken == "" || latestFirst(r, after) > 0 {
+			at, _ := slices.BinarySearchFunc(runs, r, latestFirst)
+			runs = slices.Insert(runs, at, r)
+			runs = runs[:min(len(runs), page.PageSize+1)]
+		}
+	})
 	if err != nil {
 		return nil, err
 	}
-	runs, err := a.matching(ctx, req)
-	if err != nil {
-		return nil, err
-	}
-	page := &sdk.ListTasksResponse{Tasks: []*sdk.Task{}, TotalSize: len(runs), PageSize: cmp.Or(req.PageSize, usual)}
-	if after != nil {
-		runs = slices.DeleteFunc(runs, func(r serve.Run) bool { return latestFirst(r, *after) <= 0 })
-	}
-	if slices.SortFunc(runs, latestFirst); len(runs) > page.PageSize {
+	if len(runs) > page.PageSize {
 		runs = runs[:page.PageSize]
 		last := runs[len(runs)-1]
-		page.NextPageToken = base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d %s", last.Updated.UnixNano(), last.ID))
+		page.NextPageToken = cursor.Of(last.Updated, last.ID)
 	}
 	for _, r := range runs {
 		t, err := a.find(ctx, sdk.TaskID(r.ID))
@@ -76,42 +78,27 @@ func latestFirst(a, b serve.Run) int {
 	return cmp.Or(b.Updated.Compare(a.Updated), cmp.Compare(b.ID, a.ID))
 }
 
-// parseToken returns the last run of the page before, or nil.
-func parseToken(token string) (*serve.Run, error) {
-	if token == "" {
-		return nil, nil
-	}
-	text, _ := base64.RawURLEncoding.DecodeString(token)
-	updated, id, _ := strings.Cut(string(text), " ")
-	nanos, err := strconv.ParseInt(updated, 10, 64)
-	if err != nil {
-		return nil, refuse(sdk.ErrInvalidParams, "the pageToken is not the nextPageToken of a page")
-	}
-	return &serve.Run{ID: id, Updated: time.Unix(0, nanos)}, nil
-}
-
-func (a *service) matching(ctx context.Context, req *sdk.ListTasksRequest) (runs []serve.Run, err error) {
-	statuses, possible := statusesOf[req.Status]
-	q := serve.Query{Pipeline: a.pipeline, Statuses: statuses, Limit: 500}
-	for seen := 0; possible && seen < maxListed; seen += q.Limit {
+func (a *service) eachMatching(ctx context.Context, req *sdk.ListTasksRequest, see func(serve.Run)) error {
+	statuses, more := statusesOf[req.Status]
+	for q := (serve.Query{Pipeline: a.pipeline, Statuses: statuses, Limit: 500}); more; {
 		page, err := clientOf(ctx).Runs(ctx, q)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, r := range page.Items {
 			if since := req.StatusTimestampAfter; since != nil && r.Updated.Before(*since) {
 				continue
 			}
 			if req.ContextID != "" {
-				if in, err := contextOf(ctx, r.ID); err != nil {
-					return nil, err
+				if in, err := contextOf(ctx, r.ID); err != nil && !hasStatus(err, http.StatusNotFound) { // else it has just been pruned
+					return err
 				} else if in != req.ContextID {
 					continue
 				}
 			}
-			runs = append(runs, r)
+			see(r)
 		}
-		q.After, possible = page.Next, page.Next != ""
+		q.After, more = page.Next, page.Next != ""
 	}
-	return runs, nil
+	return nil
 }

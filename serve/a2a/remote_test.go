@@ -74,7 +74,7 @@ func (s *stranger) Execute(ctx context.Context, x *a2asrv.ExecutorContext) iter.
 			}
 		case "files":
 			yield(sdk.NewArtifactEvent(x, sdk.NewFileURLPart("http://files.test/a", "image/png"), data(object{"n": 1}),
-				&sdk.Part{Content: sdk.Raw("png"), MediaType: "image/png"}, &sdk.Part{Content: sdk.Raw("zip"), MediaType: "application/zip"}), nil)
+				&sdk.Part{Content: sdk.Raw("png"), MediaType: "image/png"}, &sdk.Part{Content: sdk.Raw("PK\x00"), MediaType: "application/zip"}), nil)
 		case "large":
 			yield(sdk.NewArtifactEvent(x, sdk.NewRawPart(make([]byte, 1<<20))), nil)
 		case string(sdk.TaskStateFailed), string(sdk.TaskStateRejected), string(sdk.TaskStateInputRequired), string(sdk.TaskStateCompleted):

@@ -11,8 +11,8 @@ import (
 
 	sdk "github.com/a2aproject/a2a-go/v2/a2a"
 
+	"github.com/agentmesh/agentmesh/internal/remote"
 	"github.com/agentmesh/agentmesh/internal/stdjson"
-	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
@@ -79,7 +79,7 @@ func resultOf(answer sdk.Event) (tool.Result, error) {
 		sdk.TaskStateFailed: "has failed", sdk.TaskStateRejected: "was rejected",
 		sdk.TaskStateCanceled: "was cancelled", sdk.TaskStateAuthRequired: "needs further credentials",
 	}[t.Status.State]
-	return tool.Result{}, brief(fmt.Errorf("the task %s: %s", outcome, cmp.Or(read(said).Text, "no reason is given")))
+	return tool.Result{}, fmt.Errorf("the task %s: %s", outcome, cmp.Or(read(said).Text, "no reason is given"))
 }
 
 func partsOf(m *sdk.Message) sdk.ContentParts { return cmp.Or(m, &sdk.Message{}).Parts }
@@ -109,18 +109,10 @@ func read(parts sdk.ContentParts) (result tool.Result) {
 			encoded, _ := stdjson.Marshal(content.Value) // it came from JSON
 			add(string(encoded), true)
 		case sdk.Raw:
-			media := model.Media{MIME: part.MediaType, Data: content}
-			switch {
-			case len(content) == 0:
-			case strings.HasPrefix(media.MIME, "text/") || media.MIME == dataMode:
-				add(strings.ToValidUTF8(string(content), "\uFFFD"), true)
-			case slices.Contains([]string{"image/png", "image/jpeg", "image/webp", "image/gif"}, media.MIME):
-				result.Media = append(result.Media, model.Image{Media: media})
-			case media.MIME == "application/pdf":
-				result.Media = append(result.Media, model.File{Media: media, Name: part.Filename})
-			default: // a model's provider would refuse the whole request
-				encoded, _ := stdjson.Marshal(map[string]any{"file": part.Filename, "type": media.MIME, "bytes": len(content)})
-				add(string(encoded), true)
+			if media, line := remote.File(part.Filename, part.MediaType, content); media != nil {
+				result.Media = append(result.Media, media)
+			} else if line != "" {
+				add(line, true)
 			}
 		}
 	}

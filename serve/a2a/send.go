@@ -116,28 +116,24 @@ func (t *task) stream(ctx context.Context, fromStart bool, yield func(sdk.Event,
 	if !yield(t.snapshot(), nil) || t.AtRest() {
 		return nil
 	}
-	c, live := clientOf(ctx), fromStart
-	for e, err := range c.Events(ctx, t.ID, 0) {
-		switch {
-		case err != nil:
-			return err
-		case e.Kind == run.NodeStarted && live && !e.Replayed:
-			status := sdk.TaskStatus{State: sdk.TaskStateWorking, Timestamp: &e.At, Message: t.say(fmt.Sprint(e.ID), sdk.NewTextPart(e.Path))}
-			if !yield(&sdk.TaskStatusUpdateEvent{TaskID: sdk.TaskID(t.ID), ContextID: t.contextID, Status: status}, nil) {
-				return nil
-			}
-		case e.Kind == serve.RunStatus:
-			if live = true; e.Run.Status == run.Running {
-				continue
-			}
-			if t.Report, err = c.Report(ctx, t.ID); err != nil {
-				return err
-			}
+	ctx, leave := context.WithCancel(ctx)
+	defer leave()
+	live, heard := fromStart, true
+	report, err := clientOf(ctx).Watch(ctx, t.ID, 0, func(e serve.Event) {
+		if live = live || e.Kind == serve.RunStatus; !heard || !live || e.Kind != run.NodeStarted || e.Replayed {
+			return
 		}
-		if t.AtRest() {
-			break
+		status := sdk.TaskStatus{State: sdk.TaskStateWorking, Timestamp: &e.At, Message: t.say(fmt.Sprint(e.ID), sdk.NewTextPart(e.Path))}
+		if heard = yield(&sdk.TaskStatusUpdateEvent{TaskID: sdk.TaskID(t.ID), ContextID: t.contextID, Status: status}, nil); !heard {
+			leave()
 		}
+	})
+	if !heard {
+		return nil
+	} else if err != nil {
+		return err
 	}
+	t.Report = report
 	last := t.snapshot()
 	for _, artifact := range last.Artifacts {
 		if !yield(&sdk.TaskArtifactUpdateEvent{TaskID: last.ID, ContextID: last.ContextID, Artifact: artifact, LastChunk: true}, nil) {

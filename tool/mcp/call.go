@@ -6,30 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/agentmesh/agentmesh/internal/remote"
 	"github.com/agentmesh/agentmesh/tool"
 )
-
-// delivery is what the transport has seen of a call. The SDK's errors do not tell a request that
-// never left from one whose answer was lost.
-type delivery struct {
-	sent   atomic.Bool
-	status atomic.Int32 // over HTTP, once there is one
-}
-
-type deliveryKey struct{}
-
-// deliveryOf returns one that nobody reads, for any request but a call.
-func deliveryOf(ctx context.Context) *delivery {
-	if d, ok := ctx.Value(deliveryKey{}).(*delivery); ok {
-		return d
-	}
-	return &delivery{}
-}
 
 // fate is what is known of a call that has failed.
 type fate int
@@ -49,17 +32,17 @@ func answered(err error) bool {
 	return coded && !errors.Is(err, &jsonrpc.Error{Code: timedOut}) && !errors.Is(err, &jsonrpc.Error{Code: notCarried})
 }
 
-func (d *delivery) fate(ctx context.Context, s *session, err error) fate {
-	switch status := d.status.Load(); {
-	case !d.sent.Load():
+func (s *session) fateOf(ctx context.Context, d *remote.Delivery, err error) fate {
+	switch status := d.Status.Load(); {
+	case !d.Sent.Load():
 		return undelivered
-	case ctx.Err() != nil || status >= http.StatusInternalServerError || status == http.StatusSeeOther:
+	case ctx.Err() != nil || d.Unsure():
 		return unknown
 	// The specification has 404 for a session that is gone, and the reference server 400.
 	case s.ID() != "" && (status == http.StatusNotFound || status == http.StatusBadRequest):
 		s.stale.Store(true)
 		return undelivered
-	case status >= http.StatusMultipleChoices, answered(err):
+	case d.Declined(), answered(err):
 		return refused
 	}
 	return unknown
@@ -92,8 +75,8 @@ func (c *Client) try(ctx context.Context, params *sdk.CallToolParams) (*sdk.Call
 	defer stop()
 	s.calls.Add(1)
 	defer s.calls.Add(-1)
-	d := &delivery{}
-	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, deliveryKey{}, d))
+	ctx, d := remote.Track(ctx)
+	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	// The SDK waits for every call before it closes.
 	defer context.AfterFunc(c.life, func() { cancel(errClosed) })()
@@ -103,7 +86,7 @@ func (c *Client) try(ctx context.Context, params *sdk.CallToolParams) (*sdk.Call
 		s.unanswered.Store(0)
 		return answer, unknown, nil
 	}
-	end := d.fate(ctx, s, err)
+	end := s.fateOf(ctx, d, err)
 	if _, silent := errors.AsType[silenceError](context.Cause(ctx)); silent {
 		s.unanswered.Add(1)
 		if end == undelivered {

@@ -113,7 +113,7 @@ func TestSecretsStayWithTheirServer(t *testing.T) {
 	cfg.URL, cfg.Headers = cfg.URL+"/s3cret-path?key=s3cret-query", map[string]string{"X-Key": "Bearer s3cret-header"}
 	c := connect(t, cfg)
 	require.Equal(t, "Bearer s3cret-header", c.text("act", ""))
-	for do, says := range map[string]string{"leave": "Temporary Redirect", "quote": "bad key [hidden]", "break": "EOF"} {
+	for do, says := range map[string]string{"leave": "leads away", "quote": "bad key [hidden]", "break": "EOF"} {
 		_, err := c.call("act", `{"do":"`+do+`"}`)
 		require.ErrorContains(t, err, says)
 		require.NotContains(t, err.Error(), "s3cret")

@@ -17,6 +17,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/agentmesh/agentmesh/internal/remote"
 )
 
 // grace is how long a child may take to end, once after its stdin is closed and once after SIGTERM.
@@ -45,6 +47,10 @@ type exitError struct{ state *os.ProcessState }
 func (e *exitError) Error() string { return fmt.Sprintf("its process has ended (%v)", e.state) }
 
 func startChild(cfg *Config) (_ *child, err error) {
+	// The error of a start would blame the command.
+	if info, err := os.Stat(cmp.Or(cfg.Dir, ".")); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("there is no folder %q for it to work in", cfg.Dir)
+	}
 	c := &child{cmd: exec.Command(cfg.Command, cfg.Args...), limit: cfg.MaxMessageBytes, writing: make(chan struct{}, 1), exited: make(chan struct{})}
 	c.stop = sync.OnceFunc(c.terminate)
 	c.cmd.Env = []string{} // nil would mean that of this process
@@ -141,7 +147,8 @@ func (c *child) Read(context.Context) (jsonrpc.Message, error) {
 		fmt.Fprintf(&c.stderr, "%.200s\n", line)
 	}
 	if errors.Is(c.lines.Err(), bufio.ErrTooLong) {
-		return nil, tooLarge(c.limit)
+		_ = c.stdout.Close() // or the child, which is still writing, would not see its stdin end
+		return nil, remote.TooLarge(int64(c.limit))
 	}
 	c.noteLeft()
 	return nil, io.EOF
@@ -158,13 +165,13 @@ func (c *child) Write(ctx context.Context, m jsonrpc.Message) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	d, done := deliveryOf(ctx), make(chan error, 1)
-	earlier := d.sent.Swap(true)
+	d, done := remote.DeliveryOf(ctx), make(chan error, 1)
+	earlier := d.Sent.Swap(true)
 	go func() {
 		defer func() { <-c.writing }()
 		n, err := c.stdin.Write(append(line, '\n'))
 		if err != nil {
-			d.sent.Store(earlier || n > 0)
+			d.Sent.Store(earlier || n > 0)
 			c.noteLeft()
 		}
 		done <- err

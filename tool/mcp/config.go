@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/agentmesh/agentmesh/internal/remote"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
@@ -97,14 +98,17 @@ var (
 	urlPassword = regexp.MustCompile(`://[^/:@]*:([^@]+)@`)
 )
 
-// censor returns what hides the secrets that c may hold. Errors quote the server, which may
-// quote those, and errors go to models, logs and the journal.
+func (c *Config) header() http.Header {
+	header := http.Header{}
+	for name, value := range c.Headers {
+		header.Set(name, value)
+	}
+	return header
+}
+
+// censor returns what hides the secrets that c may hold.
 func (c *Config) censor() *strings.Replacer {
 	secrets := slices.Collect(maps.Values(c.Env))
-	for _, value := range c.Headers {
-		_, credentials, _ := strings.Cut(value, " ")
-		secrets = append(secrets, value, credentials)
-	}
 	for i, arg := range c.Args {
 		if flag, value, _ := strings.Cut(arg, "="); secretFlag.MatchString(flag) {
 			secrets = append(secrets, value)
@@ -115,19 +119,6 @@ func (c *Config) censor() *strings.Replacer {
 			secrets = append(secrets, login[1])
 		}
 	}
-	if address, err := url.Parse(c.URL); err == nil {
-		password, _ := address.User.Password()
-		secrets = append(secrets, password, address.User.Username(), address.RawQuery, address.Path, address.EscapedPath())
-		secrets = slices.Concat(secrets, slices.Concat(slices.Collect(maps.Values(address.Query()))...))
-	}
-	// What is shorter is no secret, and would be found in every other word.
-	const shortest = 6
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	var pairs []string
-	for _, secret := range secrets {
-		if len(secret) >= shortest {
-			pairs = append(pairs, secret, "[hidden]")
-		}
-	}
-	return strings.NewReplacer(pairs...)
+	address, _ := url.Parse(c.URL) // check refuses one that is invalid
+	return remote.Censor(address, c.header(), secrets...)
 }

@@ -7,8 +7,12 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"regexp"
 	"runtime/debug"
+	"strconv"
+	"strings"
 	"sync"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -20,13 +24,19 @@ const (
 	// From this version on there are no sessions, and a client cancels a call by hanging up.
 	// Before it, a client sends a notification, and hanging up means nothing.
 	sessionless = "2026-07-28"
+
+	// usualWait is how long a call waits for its run. Many clients give up after a minute, and cancel
+	// the run; their model would then start it again, and pay again, and never see it end.
+	usualWait = 45 * time.Second
+	// preferHeader is how a client states another wait, in seconds, as RFC 7240 has it.
+	preferHeader = "Prefer"
 )
 
 // Handler serves the pipelines of server as MCP tools, over streamable HTTP. Each request is
 // held to the server's rules, as the caller that its Identify names.
 //
-// A call starts a run, and waits until that has ended or is paused for a person. The tools
-// get_run and cancel_run take it from there. No tool decides a pause.
+// A call starts a run, and waits until that has ended or is paused for a person, but for 45 seconds
+// at most. The tools get_run and cancel_run take it from there. No tool decides a pause.
 func Handler(server *serve.Server) http.Handler {
 	h := &handler{server: server}
 	tools := h.tools()
@@ -50,6 +60,7 @@ type handler struct {
 	server   *serve.Server
 	protocol http.Handler
 	calls    sync.Map // callID to the context.CancelFunc of a call under way
+	unheard  unheard
 }
 
 // callID has the subject in it, so the session of another is of no use to anybody.
@@ -58,8 +69,10 @@ type callID struct{ subject, session, request string }
 // visit is one request, as its tool finds it in the context.
 type visit struct {
 	*serve.Client
-	// serving ends as the HTTP server shuts down, and wanted as the caller cancels the call.
-	serving, wanted context.Context
+	// serving ends as the HTTP server shuts down, connected as the caller hangs up, and wanted as
+	// it cancels the call.
+	serving, connected, wanted context.Context
+	wait                       time.Duration
 }
 
 type visitKey struct{}
@@ -83,7 +96,7 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (h *handler) serve(connected context.Context, c *serve.Client, w http.ResponseWriter, r *http.Request) {
 	wanted, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	ctx, hangUp := context.WithCancel(context.WithValue(connected, visitKey{}, visit{c, r.Context(), wanted}))
+	ctx, hangUp := context.WithCancel(context.WithValue(connected, visitKey{}, visit{c, r.Context(), connected, wanted, waitOf(r)}))
 	defer hangUp()
 
 	m := peek(r)
@@ -111,6 +124,17 @@ func (h *handler) serve(connected context.Context, c *serve.Client, w http.Respo
 		defer h.calls.Delete(id)
 	}
 	h.protocol.ServeHTTP(w, r.WithContext(ctx))
+}
+
+var preferredWait = regexp.MustCompile(`(?i)(?:^|,)\s*wait\s*=\s*(\d{1,9})\s*(?:$|[,;])`)
+
+func waitOf(r *http.Request) time.Duration {
+	stated := preferredWait.FindStringSubmatch(strings.Join(r.Header.Values(preferHeader), ","))
+	if stated == nil {
+		return usualWait
+	}
+	seconds, _ := strconv.Atoi(stated[1]) // they are digits
+	return time.Duration(seconds) * time.Second
 }
 
 // peek leaves it to the SDK to refuse what is no message.

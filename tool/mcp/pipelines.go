@@ -30,12 +30,12 @@ func (h *handler) tools() *sdk.Server {
 		}
 		input, wrapped := inputSchema(p.InputSchema)
 		s.AddTool(&sdk.Tool{Name: name, Title: p.Name, Description: p.Description, InputSchema: input, OutputSchema: answerSchema(p.OutputSchema)},
-			h.answer(start(p.Name, wrapped)))
+			h.answer(h.start(p.Name, wrapped)))
 	}
 	arguments, anyAnswer := tool.SchemaOf[runArguments](), answerSchema(json.RawMessage("{}"))
 	s.AddTool(&sdk.Tool{
 		Name: getRun, InputSchema: arguments.JSON(), OutputSchema: anyAnswer, Annotations: &sdk.ToolAnnotations{ReadOnlyHint: true},
-		Description: "Gives the result of a run that another tool here has started, and waits for it if it is at work. It starts nothing and costs nothing.",
+		Description: "Gives the result of a run that another tool here has started, and waits a while for it if it is at work. It starts nothing and costs nothing.",
 	}, h.answer(onRun(arguments, visit.await)))
 	s.AddTool(&sdk.Tool{
 		Name: cancelRun, InputSchema: arguments.JSON(), OutputSchema: anyAnswer, Annotations: &sdk.ToolAnnotations{IdempotentHint: true},
@@ -87,7 +87,7 @@ func onRun(schema *tool.Schema, do func(v visit, id string, tell func(string)) (
 	}
 }
 
-func start(pipeline string, wrapped bool) work {
+func (h *handler) start(pipeline string, wrapped bool) work {
 	return func(v visit, input json.RawMessage, tell func(string)) (serve.Report, error) {
 		if wrapped {
 			var in map[string]json.RawMessage
@@ -96,13 +96,16 @@ func start(pipeline string, wrapped bool) work {
 			}
 			input = in["input"]
 		}
-		// Once a run may exist, the caller must learn of it.
-		started, err := v.Start(context.WithoutCancel(v.serving), pipeline, serve.Order{Input: input})
+		request := requestOf(v.Caller().Subject, pipeline, input)
+		started, err := v.begin(h.unheard.take(request), pipeline, input)
 		if err != nil {
 			return serve.Report{}, err
 		}
+		stop, forget := h.unheard.keepOnHangUp(v.connected, request, &started)
+		defer stop()
 		report, err := v.await(started.ID, tell)
 		if v.wanted.Err() != nil {
+			forget()
 			return v.cancel(started.ID)
 		} else if err != nil {
 			return serve.Report{Run: started}, nil //nolint:nilerr // told of a failure, a model would start another
@@ -111,30 +114,40 @@ func start(pipeline string, wrapped bool) work {
 	}
 }
 
-// await returns the report of a run once that has ended or waits for a person.
-func (v visit) await(id string, tell func(string)) (serve.Report, error) {
-	ctx, cancel := context.WithCancel(v.serving)
+// begin starts a run, unless there is an earlier one that nobody has cancelled.
+func (v visit) begin(earlier *serve.Run, pipeline string, input json.RawMessage) (serve.Run, error) {
+	// Once a run may exist, the caller must learn of it.
+	ctx := context.WithoutCancel(v.serving)
+	if earlier != nil {
+		if now, err := v.Report(ctx, earlier.ID); err == nil && now.Status != run.Cancelled {
+			return now.Run, nil
+		}
+	}
+	return v.Start(ctx, pipeline, serve.Order{Input: input})
+}
+
+// await returns the report of a run once that has ended or waits for a person, or the wait is over.
+func (v visit) await(id string, tell func(string)) (report serve.Report, err error) {
+	ctx, cancel := context.WithTimeout(v.serving, v.wait)
 	defer cancel()
 	defer context.AfterFunc(v.wanted, cancel)()
 	if tell == nil {
-		return v.Wait(ctx, id)
-	}
-	for e, err := range v.Events(ctx, id, 0) {
-		switch {
-		case err != nil:
-			return serve.Report{}, err
-		case e.Kind == serve.RunStarted:
-			tell("run " + id + " has started")
-		case e.Kind == serve.RunStatus && e.Run.Status == run.Paused:
-			if report, err := v.Report(ctx, id); err != nil || report.AtRest() {
-				return report, err
+		report, err = v.Wait(ctx, id)
+	} else {
+		report, err = v.Watch(ctx, id, 0, func(e serve.Event) {
+			switch {
+			case e.Kind == serve.RunStarted:
+				tell("run " + id + " has started")
+			case e.Replayed:
+			case e.Kind == run.NodeStarted, e.Kind == run.NodeFinished, e.Kind == run.ToolStarted, e.Kind == run.ModelCalled:
+				tell(string(e.Kind) + " " + e.Path)
 			}
-		case e.Replayed:
-		case e.Kind == run.NodeStarted, e.Kind == run.NodeFinished, e.Kind == run.ToolStarted, e.Kind == run.ModelCalled:
-			tell(string(e.Kind) + " " + e.Path)
-		}
+		})
 	}
-	return v.Report(ctx, id)
+	if err != nil && ctx.Err() != nil && v.wanted.Err() == nil {
+		return v.Report(context.WithoutCancel(ctx), id)
+	}
+	return report, err
 }
 
 // cancel does not wait for the run's undos.

@@ -1,26 +1,19 @@
 package mcp
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json/jsontext"
 	"errors"
 	"fmt"
-	"mime"
-	"path"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/agentmesh/agentmesh/internal/remote"
 	"github.com/agentmesh/agentmesh/internal/stdjson"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/tool"
 )
-
-// pictures are the types that providers take. Any other would fail the model's next turn.
-var pictures = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 
 func (c *Client) result(answer *sdk.CallToolResult) (tool.Result, error) {
 	if answer.NeedsInput() {
@@ -73,21 +66,10 @@ func (r *reading) add(content sdk.Content) {
 }
 
 func (r *reading) addData(uri, mediaType string, data []byte) {
-	kind, _, _ := mime.ParseMediaType(mediaType)
-	switch media := (model.Media{MIME: kind, Data: data}); {
-	case len(data) == 0:
-	case slices.Contains(pictures, kind):
-		r.media = append(r.media, model.Image{Media: media})
-	case strings.HasPrefix(kind, "audio/"):
-		r.media = append(r.media, model.Audio{Media: media})
-	case strings.HasPrefix(kind, "video/"):
-		r.media = append(r.media, model.Video{Media: media})
-	case kind == "application/pdf":
-		r.media = append(r.media, model.File{Media: media, Name: path.Base(cmp.Or(uri, "document.pdf"))})
-	case utf8.Valid(data) && !bytes.Contains(data, []byte{0}):
-		r.texts = append(r.texts, string(data))
-	default:
-		r.texts = append(r.texts, strings.TrimSpace(fmt.Sprintf("[left out: %d bytes of %s] %s", len(data), cmp.Or(kind, "an unknown type"), uri)))
+	if media, text := remote.File(uri, mediaType, data); media != nil {
+		r.media = append(r.media, media)
+	} else if text != "" {
+		r.texts = append(r.texts, text)
 	}
 }
 
@@ -104,16 +86,8 @@ func (r *reading) addStructured(value any) {
 		}
 	}
 	encoded, _ := stdjson.Marshal(value) // it has come from JSON
-	same := canonical(string(encoded))
-	if !slices.ContainsFunc(r.texts, func(text string) bool { return canonical(text) == same }) {
+	same := stdjson.Canonical(string(encoded))
+	if !slices.ContainsFunc(r.texts, func(text string) bool { return stdjson.Canonical(text) == same }) {
 		r.texts = append(r.texts, string(encoded))
 	}
-}
-
-// canonical is the same for JSON that differs only in its form.
-func canonical(text string) string {
-	if value := jsontext.Value(text); value.Canonicalize(jsontext.CanonicalizeRawInts(false)) == nil {
-		return string(value)
-	}
-	return text
 }
