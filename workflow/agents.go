@@ -80,7 +80,7 @@ func (b *builder) affords(spec *agentSpec, over *runConfigSpec) bool {
 func (b *builder) delegate(g *graph, source *agentSource) *agent.Agent {
 	spec := source.Agent
 	if !b.Has(&source.Agent) && !b.Has(&source.AgentFile) {
-		b.Failf(b.Where(source), "a delegate needs one of: agent, agentFile")
+		b.Failf(b.Where(source), "a delegate needs one of: agent, agentFile; a remote agent is a tool of the host, and goes under tools")
 	}
 	if spec == nil {
 		return nil

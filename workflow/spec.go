@@ -85,7 +85,7 @@ type agentSpec struct {
 	Goal             string         `json:"goal" min:"0"`
 	Backstory        string         `json:"backstory" min:"0"`
 	Instructions     string         `json:"instructions" min:"0" doc:"Added to the system prompt word for word."`
-	Delegates        []agentSource  `json:"delegates" doc:"Agents to which this one can hand a task."`
+	Delegates        []agentSource  `json:"delegates" doc:"Agents to which this one can hand a task." advice:"a remote agent is a tool of the host, and goes under tools"`
 	MaxParallelTools int            `json:"max_parallel_tools"`
 	Cheapest         *cheapestSpec  `json:"cheapest" doc:"Takes, for each turn, the cheapest model that can serve it."`
 	Escalate         []string       `json:"escalate" doc:"Models to move to, one for each rejected answer."`

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -46,11 +47,22 @@ func (b *binding) complete(file *inspection) error {
 	if b.File == "" {
 		return nil
 	}
-	if _, err := readMCPFile(b.File); err != nil {
+	entries, err := readMCPFile(b.File)
+	if err != nil {
 		return failf(exitUsage, "--mcp-config: %w", err)
 	}
-	if b.File, b.Dir = realPath(b.File), realPath("."); within(file.writable(), b.File) {
+	writable := file.writable()
+	if b.File, b.Dir = realPath(b.File), realPath("."); within(writable, b.File) {
 		return failf(exitNotGranted, "the workflow could write to %s, which says what commands are run; keep that in another folder", b.File)
+	}
+	for _, name := range file.servers {
+		_, cfg, _ := readEntry(entries[name], name, b.Dir) // a fault is told as the server is opened
+		for _, path := range programOf(&cfg) {
+			// A link can be replaced as well as what it leads to.
+			if within(writable, realPath(path)) || within(writable, realPath(filepath.Dir(path))) {
+				return failf(exitNotGranted, "the workflow could write to %s, which the server %q runs outside any sandbox; keep that in another folder", path, name)
+			}
+		}
 	}
 	return nil
 }
@@ -87,10 +99,7 @@ func (s *servers) open(ctx context.Context, name string) (workflow.Server, error
 	}
 	bound := boundServer{binding: s.binding}
 	var cfg mcp.Config
-	if err = json.Unmarshal(entries[name], &bound.entry); err == nil {
-		cfg, err = bound.entry.config(name, s.Dir)
-	}
-	if err != nil {
+	if bound.entry, cfg, err = readEntry(entries[name], name, s.Dir); err != nil {
 		return nil, failf(exitSetup, "the server %q of %s: %w", name, s.File, err)
 	}
 	if bound.Client, err = mcp.Connect(ctx, cfg); err != nil {

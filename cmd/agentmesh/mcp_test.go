@@ -131,6 +131,48 @@ func TestAChildOfTheCommand(t *testing.T) {
 	require.JSONEq(t, fmt.Sprintf(`{"GIVEN": "yes", "PATH": %q}`, os.Getenv("PATH")), d.do(exitOK, "run", "w.yaml", "--mcp-config", "mcp.json").out)
 }
 
+func TestServerFilesAsPeopleSaveThem(t *testing.T) {
+	d := newDesk(t)
+	d.write("mcp.json", "\ufeff"+`{ // as an editor has it
+		"inputs": [],
+		"servers": {
+			/* "old": {}, */
+			"a": {"command": "x", "args": ["http://h//p", 80,], "env": {"PORT": 8080, "DEBUG": true, "PATH": ""},},
+			"b": {"serverUrl": "http://h/mcp", "headers": {"Key": "${input:key}"}},
+			"c": {"command": ["x"]},
+		},
+	} // end`)
+	entries, err := readMCPFile("mcp.json")
+	require.NoError(t, err)
+	_, cfg, err := readEntry(entries["a"], "a", "dir")
+	require.NoError(t, err)
+	require.Equal(t, []string{"http://h//p", "80"}, cfg.Args)
+	require.Equal(t, map[string]string{"PORT": "8080", "DEBUG": "true", "PATH": ""}, cfg.Env)
+	for name, want := range map[string]string{"b": "nobody is asked for ${input:key}", "c": "command cannot be a JSON array"} {
+		_, _, err = readEntry(entries[name], name, "dir")
+		require.ErrorContains(t, err, want)
+	}
+}
+
+func TestAWorkflowCannotRewriteItsServer(t *testing.T) {
+	d := newDesk(t)
+	require.NoError(t, os.Mkdir("work", 0o755))
+	d.write("work/server.js", "")
+	d.write("w.yaml", "workspace: {version: 1, roots: [{id: here, path: work, access: readWrite}]}\n"+shopFile)
+	for _, entry := range []string{`"command": "node", "args": ["--no-warnings", "work/server.js"]`, `"command": "./server.js", "cwd": "work"`} {
+		d.write("mcp.json", `{"mcpServers": {"shop": {`+entry+`}}}`)
+		require.Contains(t, d.do(exitNotGranted, "run", "w.yaml", "go", "--offline", "--allow-write", "work", "--mcp-config", "mcp.json").err, "outside any sandbox")
+	}
+}
+
+func TestARemoteAgentIsNoDelegateOfAFile(t *testing.T) {
+	d := newDesk(t)
+	for _, delegates := range []string{"desk", "[desk]", "[{tool: delegate_to_desk}]", "[{url: 'http://desk.test'}]"} {
+		d.write("w.yaml", "agents:\n  a:\n    agent: {delegates: "+delegates+"}\n")
+		require.Contains(t, d.do(exitInvalid, "validate", "w.yaml").err, "goes under tools")
+	}
+}
+
 func FuzzExpander(f *testing.F) {
 	f.Add("a${B}${env:C:-d}${input:e}${", "x")
 	f.Fuzz(func(t *testing.T, text, fallback string) {

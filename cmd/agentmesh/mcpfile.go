@@ -3,16 +3,20 @@ package main
 import (
 	"cmp"
 	"encoding/json"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tailscale/hujson"
 
 	"github.com/agentmesh/agentmesh/tool/mcp"
 )
@@ -22,12 +26,24 @@ import (
 type mcpEntry struct {
 	Type, Command, Cwd, EnvFile string
 	URL, ServerURL, HTTPURL     string
-	Args                        []string
-	Env, Headers                map[string]string
+	Args                        []word
+	Env, Headers                map[string]word
 	Timeout                     float64
 
 	Disabled                                  bool
 	IncludeTools, ExcludeTools, DisabledTools []string
+}
+
+// word is text, for which people also write a number, true or false.
+type word string
+
+func (w *word) UnmarshalJSON(value []byte) error {
+	switch jsontext.Value(value).Kind() {
+	case '0', 't', 'f':
+		*w = word(value)
+		return nil
+	}
+	return json.Unmarshal(value, (*string)(w))
 }
 
 var notInServerName = regexp.MustCompile(`[^a-zA-Z0-9_-]+|__+`)
@@ -39,11 +55,15 @@ func readMCPFile(path string) (map[string]json.RawMessage, error) {
 	if err != nil {
 		return nil, err
 	}
-	var file struct{ MCPServers, Servers map[string]json.RawMessage }
-	err = json.Unmarshal([]byte(text), &file)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok { // its words may quote a secret
-		return nil, fmt.Errorf("%s:%d: this is not JSON", path, 1+strings.Count(text[:min(int(syntax.Offset), len(text))], "\n"))
+	// Editors let these files have comments and trailing commas. A last comment needs its line's end.
+	standard, err := hujson.Standardize([]byte(text + "\n"))
+	if err != nil { // its words may quote a secret
+		var line int
+		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d", &line)
+		return nil, fmt.Errorf("%s:%d: this is not JSON", path, line)
 	}
+	var file struct{ MCPServers, Servers map[string]json.RawMessage }
+	err = json.Unmarshal(standard, &file)
 	if file.MCPServers == nil {
 		file.MCPServers = file.Servers
 	}
@@ -61,7 +81,39 @@ func readMCPFile(path string) (map[string]json.RawMessage, error) {
 	return entries, nil
 }
 
-// config returns the server as it is started from the folder dir.
+// readEntry returns the entry of a server, and the server as it is started from the folder dir.
+func readEntry(text json.RawMessage, name, dir string) (entry mcpEntry, _ mcp.Config, err error) {
+	err = json.Unmarshal(text, &entry)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "it"), wrong.Value)
+	}
+	if err != nil {
+		return entry, mcp.Config{}, err
+	}
+	cfg, err := entry.config(name, dir)
+	return entry, cfg, err
+}
+
+// programOf returns the files that a server's code is in, as far as its entry shows them: the
+// command, and the first argument that is a file, which is a script.
+func programOf(cfg *mcp.Config) (files []string) {
+	inDir := func(path string) string {
+		if filepath.IsAbs(path) {
+			return path
+		}
+		return filepath.Join(cfg.Dir, path)
+	}
+	if found, err := exec.LookPath(cfg.Command); filepath.Base(cfg.Command) != cfg.Command {
+		files = append(files, inDir(cfg.Command))
+	} else if err == nil {
+		files = append(files, found)
+	}
+	if i := slices.IndexFunc(cfg.Args, func(arg string) bool { return isRegular(inDir(arg)) }); i >= 0 {
+		files = append(files, inDir(cfg.Args[i]))
+	}
+	return files
+}
+
 func (e *mcpEntry) config(name, dir string) (mcp.Config, error) {
 	switch {
 	case e.Disabled:
@@ -77,7 +129,7 @@ func (e *mcpEntry) config(name, dir string) (mcp.Config, error) {
 		URL: x.text(cmp.Or(e.URL, e.ServerURL, e.HTTPURL)), Headers: x.values(e.Headers), Timeout: e.timeout(),
 	}
 	for _, arg := range e.Args {
-		cfg.Args = append(cfg.Args, x.text(arg))
+		cfg.Args = append(cfg.Args, x.text(string(arg)))
 	}
 	if cfg.Command != "" {
 		if cfg.Dir = x.text(e.Cwd); !filepath.IsAbs(cfg.Dir) {
@@ -110,17 +162,19 @@ func (x *expander) text(text string) string {
 		parts := variable.FindStringSubmatch(reference)
 		value, set := os.LookupEnv(parts[1])
 		fallback, hasFallback := strings.CutPrefix(parts[2], ":-")
-		if !set && !hasFallback {
+		if strings.HasPrefix(parts[1], "input:") {
+			x.err = cmp.Or(x.err, fmt.Errorf("nobody is asked for %s; write ${NAME} for an environment variable", reference))
+		} else if !set && !hasFallback {
 			x.err = cmp.Or(x.err, fmt.Errorf("the environment variable %s is not set", parts[1]))
 		}
 		return cmp.Or(value, fallback)
 	})
 }
 
-func (x *expander) values(named map[string]string) map[string]string {
+func (x *expander) values(named map[string]word) map[string]string {
 	filled := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(named)) {
-		filled[name] = x.text(named[name])
+		filled[name] = x.text(string(named[name]))
 	}
 	return filled
 }

@@ -66,6 +66,9 @@ func (r *Reader) mismatch(n *Node, to target, want string) {
 	if n.scalar() {
 		hint = r.Hint(n.text, slices.Values(to.enum))
 	}
+	if to.advice != "" {
+		hint += "; " + to.advice
+	}
 	r.Failf(to.at.Pos, "%s must be %s, and is %s%s", to.name, want, n.describe(), hint)
 	put(&r.unread, to.Addr().Interface(), true)
 }

@@ -43,6 +43,8 @@ type rules struct {
 	enum []string
 	// zero lets a number be zero or a text empty, and signed lets a number be negative.
 	zero, signed bool
+	// advice follows the error of a value that has the wrong form.
+	advice string
 }
 
 var fieldsByType sync.Map // reflect.Type to []field
@@ -60,7 +62,7 @@ func fieldsOf(t reflect.Type) []field {
 		optional := f.Type.Kind() == reflect.Pointer
 		fields = append(fields, field{
 			key: camelCase(name), index: f.Index, typ: f.Type, required: f.Tag.Get("required") == "true", doc: f.Tag.Get("doc"),
-			enum: strings.Fields(f.Tag.Get("enum")), zero: optional || f.Tag.Get("min") == "0", signed: optional,
+			enum: strings.Fields(f.Tag.Get("enum")), zero: optional || f.Tag.Get("min") == "0", signed: optional, advice: f.Tag.Get("advice"),
 		})
 	}
 	fieldsByType.Store(t, fields)
