@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/require"
 
@@ -18,6 +20,7 @@ import (
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
+	"github.com/agentmesh/agentmesh/tool/mcp"
 )
 
 func hangUp(http.ResponseWriter, *http.Request, *request) { panic(http.ErrAbortHandler) }
@@ -189,4 +192,38 @@ func TestALostAnswerIsRepeatedOnlyOnAPersonsWord(t *testing.T) {
 	_, err = calling(t, connect(t, cfg).tool("act"), mesh.WithStore(store)).Run(t.Context(), "")
 	require.NotErrorIs(t, err, run.ErrPaused)
 	require.EqualValues(t, 3, calls.Load())
+}
+
+// The server is so old that it ignores the question for its versions.
+func TestOnlyAFrozenServerIsReplaced(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var sessions atomic.Int32
+		var frozen atomic.Bool
+		front := httptest.NewTestServer(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			var r request
+			body, _ := io.ReadAll(req.Body)
+			_ = json.Unmarshal(body, &r)
+			if w.Header().Set("Content-Type", "application/json"); r.Method == "initialize" {
+				sessions.Add(1)
+			}
+			switch {
+			case r.Method == "server/discover", r.Params.Name == "ignore", r.Method == "ping" && frozen.Load():
+				<-req.Context().Done()
+			case r.greet(w):
+			case r.Method == "tools/list":
+				r.reply(w, listOf("act", "ignore"))
+			default:
+				r.reply(w, said("done"))
+			}
+		}))
+		c := connect(t, mcp.Config{Name: "srv", URL: "http://srv.test", Transport: front.Client().Transport})
+		for i, freezes := range []bool{false, true} {
+			frozen.Store(freezes)
+			_, err := c.call("ignore", "")
+			require.ErrorIs(t, err, tool.ErrOutcomeUnknown)
+			require.ErrorContains(t, err, "no answer within 2m0s")
+			require.Equal(t, "done", c.text("act", ""))
+			require.EqualValues(t, i+1, sessions.Load())
+		}
+	})
 }

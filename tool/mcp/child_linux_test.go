@@ -36,19 +36,18 @@ func TestAChildThatCannotStart(t *testing.T) {
 	require.NotContains(t, err.Error(), "s3cret")
 	require.Less(t, len(err.Error()), 3000)
 
+	cfg.Dir = "nowhere"
+	_, err = mcp.Connect(t.Context(), cfg)
+	require.ErrorContains(t, err, `there is no folder "nowhere"`)
+
 	cfg = child("mute")
 	cfg.StartTimeout = 100 * time.Millisecond
 	_, err = mcp.Connect(t.Context(), cfg)
 	require.ErrorContains(t, err, "no answer within 100ms")
 }
 
-func TestOldChildren(t *testing.T) {
-	t.Parallel()
-	for _, kind := range []string{"touchy", "aloof"} {
-		cfg := child(kind)
-		cfg.StartTimeout = 4 * time.Second
-		require.NotEmpty(t, connect(t, cfg).text("pid", ""))
-	}
+func TestAnOldChildThatDiesOfDiscovery(t *testing.T) {
+	require.NotEmpty(t, connect(t, child("touchy")).text("pid", ""))
 }
 
 func TestAChildIsStartedAgain(t *testing.T) {
@@ -89,19 +88,12 @@ func TestCallersShareOneRestart(t *testing.T) {
 	require.Len(t, slices.Compact(pids), 1)
 }
 
-func TestOnlyAFrozenChildIsReplaced(t *testing.T) {
+func TestAStaleChildIsEndedThoughItIsFrozen(t *testing.T) {
 	t.Parallel()
-	cfg := child("plain")
-	cfg.Timeout = time.Second
-	c := connect(t, cfg)
+	c := connect(t, child("plain"))
 	first := c.text("pid", "")
-	_, err := c.call("ignore", "")
-	require.ErrorIs(t, err, tool.ErrOutcomeUnknown)
-	require.ErrorContains(t, err, "no answer within 1s")
-	require.Equal(t, first, c.text("pid", ""))
-
-	_, err = c.call("freeze", "")
-	require.ErrorIs(t, err, tool.ErrOutcomeUnknown)
+	c.text("freeze", "")
+	c.GiveUpSession()
 	require.NotEqual(t, first, c.text("pid", ""))
 	requireGone(t, first)
 }

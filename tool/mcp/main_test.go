@@ -90,18 +90,19 @@ func serveStdio(kind string) {
 		var r request
 		_ = json.Unmarshal(lines.Bytes(), &r)
 		switch {
-		case kind == "mute", kind == "aloof" && r.Method == "server/discover":
+		case kind == "mute":
 		case kind == "touchy" && r.Method == "server/discover":
 			syscall.Exit(1)
 		case r.greet(os.Stdout):
 		case r.Method == "tools/list":
-			r.reply(os.Stdout, listOf("pid", "die", "ignore", "freeze", "spawn", "flood"))
+			r.reply(os.Stdout, listOf("pid", "die", "freeze", "spawn", "flood"))
 		case r.Params.Name == "pid":
 			r.reply(os.Stdout, said(strconv.Itoa(os.Getpid())))
 		case r.Params.Name == "die":
 			fmt.Fprintln(os.Stderr, "out of memory")
 			syscall.Exit(7)
 		case r.Params.Name == "freeze":
+			r.reply(os.Stdout, said("frozen"))
 			time.Sleep(time.Minute)
 		case r.Params.Name == "flood":
 			r.reply(os.Stdout, said(strings.Repeat("x", 1<<20)))
