@@ -55,10 +55,12 @@ func (e *errand) run(ctx context.Context) (tool.Result, error) {
 	}
 	var unrecorded receipt
 	sent, err := harness.Once(context.WithValue(ctx, ctxkey.Step{}, true), "a2a_send", e.request, func(ctx context.Context, _ request) (_ receipt, err error) {
-		if unreachable != nil {
-			return receipt{}, unreachable
+		if err = unreachable; err == nil {
+			unrecorded, err = e.send(ctx)
 		}
-		unrecorded, err = e.send(ctx)
+		if err != nil && e.canResend() && sentBefore(ctx) && isPassing(err) && !errors.Is(err, tool.ErrOutcomeUnknown) {
+			err = e.doubt(err)
+		}
 		return unrecorded, err
 	}, options...)
 	if err != nil {
@@ -82,6 +84,11 @@ func (e *errand) run(ctx context.Context) (tool.Result, error) {
 		e.abandon(ctx, sent.Task, err)
 	}
 	return result, e.brief(err)
+}
+
+// sentBefore reports whether an earlier process began to send the message, which may have arrived.
+func sentBefore(ctx context.Context) bool {
+	return journal.From(ctx).Last(journal.KindIntent) != nil
 }
 
 func (e *errand) canResend() bool { return e.deduplicates || e.peer != nil && e.peer.deduplicates }

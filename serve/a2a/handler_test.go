@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/serve"
 	"github.com/agentmesh/agentmesh/serve/a2a"
 )
@@ -187,6 +188,38 @@ func TestList(t *testing.T) {
 			require.ErrorIs(t, err, sdk.ErrInvalidParams)
 		}
 	})
+}
+
+// history is a store with 6,000 runs more, each the twin of a stored one.
+type history struct {
+	run.Store
+	twin run.Info
+}
+
+func (h *history) Runs(ctx context.Context, f run.Filter) (runs []run.Info, _ error) {
+	if f.Subject == "" {
+		return h.Store.Runs(ctx, f)
+	}
+	for i := int64(6000); i > 0 && len(runs) < f.Limit; i-- {
+		if info := h.twin; f.After == nil || i < f.After.Created.Unix() {
+			info.Created, info.Updated = time.Unix(i, 0), time.Unix(i, 0)
+			runs = append(runs, info)
+		}
+	}
+	return runs, nil
+}
+
+func TestAListHasEveryTask(t *testing.T) {
+	w := newWorld(t)
+	long := &history{Store: w.store}
+	w.store = long
+	ann := w.serve().as("ann")
+	var err error
+	long.twin, err = long.Run(t.Context(), string(ann.send(message(text("hello"))).ID))
+	require.NoError(t, err)
+	ids, page := ann.list(sdk.ListTasksRequest{PageSize: 2})
+	require.Len(t, ids, 2)
+	require.Equal(t, 6000, page.TotalSize)
 }
 
 func TestOneSubjectCannotReachTheRunOfAnother(t *testing.T) {

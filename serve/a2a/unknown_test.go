@@ -15,37 +15,41 @@ import (
 
 	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/mesh"
+	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/serve"
 	"github.com/agentmesh/agentmesh/serve/a2a"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
 // posting answers each POST in place of the agent.
-func posting(answer func() (*http.Response, error)) func(*a2a.DelegateConfig) {
+func posting(answer transport) func(*a2a.DelegateConfig) {
 	return through(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
 		if r.Method != http.MethodPost {
 			return next.RoundTrip(r)
 		}
-		return answer()
+		return answer(r)
 	})
 }
 
-func saying(code int, body string) func() (*http.Response, error) {
-	return func() (*http.Response, error) {
+func saying(code int, body string) transport {
+	return func(*http.Request) (*http.Response, error) {
 		return &http.Response{StatusCode: code, Body: io.NopCloser(strings.NewReader(body))}, nil
 	}
 }
 
+func failing(err error) transport {
+	return func(*http.Request) (*http.Response, error) { return nil, err }
+}
+
+var errDown = &net.OpError{Op: "dial", Err: errors.New("connection refused")}
+
 func TestWhatIsKnownOfAFailedSend(t *testing.T) {
-	failing := func(err error) func() (*http.Response, error) {
-		return func() (*http.Response, error) { return nil, err }
-	}
 	for name, c := range map[string]struct {
-		answer  func() (*http.Response, error)
+		answer  transport
 		unknown bool
 	}{
 		"hangs up":     {failing(io.ErrUnexpectedEOF), true},
-		"is down":      {failing(&net.OpError{Op: "dial", Err: errors.New("connection refused")}), false},
+		"is down":      {failing(errDown), false},
 		"bad gateway":  {saying(502, ""), true},
 		"busy":         {saying(429, ""), false},
 		"unauthorized": {saying(401, ""), false},
@@ -119,6 +123,18 @@ func TestALostAgentPausesADurableRun(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestASendThatWasCutOffStaysInDoubtWhileItsAgentIsDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		web, store := newWorld(t).serve().web, newStore(t)
+		ctx, stop := context.WithCancelCause(t.Context())
+		first := delegateTo(t, deskURL, web, bearer("ann"), losing(func() { stop(run.ErrSuspended) }))
+		_, err := durably(t, first, mesh.WithStore(store)).Run(ctx, "hello", mesh.WithRunID("r"))
+		require.ErrorIs(t, err, run.ErrSuspended)
+		_, err = durably(t, delegateTo(t, deskURL, web, posting(failing(errDown))), mesh.WithStore(store)).Resume(t.Context(), "r")
+		require.Equal(t, harness.PauseUnknown, pauseOf(t, store, err).Kind)
+	})
 }
 
 func TestADelegationIsOneCallAndOneLevel(t *testing.T) {
