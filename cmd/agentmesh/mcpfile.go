@@ -60,7 +60,7 @@ func readMCPFile(path string) (map[string]json.RawMessage, error) {
 	if err != nil { // its words may quote a secret
 		var line int
 		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d", &line)
-		return nil, fmt.Errorf("%s:%d: this is not JSON", path, line)
+		return nil, fmt.Errorf("%s:%d: this is not JSON", path, min(line, 1+strings.Count(text, "\n")))
 	}
 	var file struct{ MCPServers, Servers map[string]json.RawMessage }
 	err = json.Unmarshal(standard, &file)
