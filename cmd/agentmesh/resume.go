@@ -77,6 +77,13 @@ func (s *session) resume(ctx context.Context, store run.Store, info run.Info, fi
 	if s.pipeline, err = s.workflow.Compile(mesh.WithStore(store)); err != nil {
 		return err
 	}
+	if s.recipe.Served {
+		recorder, err := s.recordEvents(ctx)
+		if err != nil {
+			return err
+		}
+		defer recorder.Close()
+	}
 	if err := first(); err != nil {
 		return err
 	}

@@ -214,6 +214,27 @@ func TestAServerTakesUpNoRunButThoseOfItsKind(t *testing.T) {
 	require.Len(t, srv.Requests(), 3)
 }
 
+func TestAServedRunThatGoesOnAtATerminalStaysWholeInTheInspector(t *testing.T) {
+	d := newDesk(t)
+	d.write("w.yaml", gatedFile)
+	s := d.serve("w.yaml", "--offline")
+	id, other := s.begin(s.owner, "gated", `"hi"`), s.begin(s.owner, "gated", `"ho"`)
+	s.once(run.Paused, id)
+	s.once(run.Paused, other)
+	s.stop()
+	decoded[[]harness.Pause](d, exitOK, "runs", "approve", other)
+	decoded[report](d, exitOK, "runs", "approve", id, "--resume")
+	require.Len(t, decoded[[]summary](d, exitOK, "runs", "list", "--status", "paused"), 1)
+
+	d.write("w.yaml", strings.Replace(gatedFile, "send:", "post:", 1))
+	s = d.serve("w.yaml", "--offline")
+	r := s.once(run.Completed, id)
+	require.Contains(t, string(r.Output), `"send":`)
+	events := string(s.ask(http.StatusOK, s.owner, "GET /runs/"+id+"/events", ""))
+	require.Equal(t, []int{2, 2}, []int{r.Usage.ModelCalls, strings.Count(events, `"kind":"model_called"`)})
+	s.stop()
+}
+
 func TestServedWorkflowsAreToolsAndAgents(t *testing.T) {
 	d := newDesk(t)
 	d.write("w.yaml", echoFile)

@@ -2,9 +2,14 @@ package main
 
 import (
 	"context"
+	"errors"
+	"io"
+	"net/http"
 	"strings"
 
+	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/run"
+	"github.com/agentmesh/agentmesh/serve"
 )
 
 // servedStore is the store as "agentmesh serve" sees it. A server takes up every waiting run that
@@ -56,4 +61,13 @@ func (s *servedStore) Runs(ctx context.Context, f run.Filter) ([]run.Info, error
 		page[i] = s.asSeen(info)
 	}
 	return page, err
+}
+
+// recordEvents keeps a served run whole in the inspector, and open to its Cancel, while it goes on at a
+// terminal. That takes a server. This one gets no request and is never ready, so it takes up no other run.
+func (s *session) recordEvents(ctx context.Context) (io.Closer, error) {
+	nobody := func(*http.Request) (harness.Identity, error) { return harness.Identity{}, errors.ErrUnsupported }
+	return serve.New(ctx, serve.Config{
+		Endpoints: []serve.Endpoint{endpoint(s.workflow, s.pipeline)}, Identify: nobody, Ready: make(chan struct{}), OnError: s.complain,
+	})
 }
