@@ -9,6 +9,7 @@ import (
 )
 
 func TestThePageAsksForAToken(t *testing.T) {
+	t.Parallel()
 	s := newDesk(t)
 	id := s.start(boss, `{"ask": "Hello"}`)
 	p := s.open("#run=" + id)
@@ -20,6 +21,7 @@ func TestThePageAsksForAToken(t *testing.T) {
 }
 
 func TestThePageOffersOnlyWhatTheCallerMayDo(t *testing.T) {
+	t.Parallel()
 	s := newDesk(t)
 	s.start(boss, `{"ask": "Hello"}`)
 	s.start("guest", `{"ask": "refund"}`)
@@ -36,6 +38,7 @@ func TestThePageOffersOnlyWhatTheCallerMayDo(t *testing.T) {
 }
 
 func TestAForkNeedsNoSightOfTheState(t *testing.T) {
+	t.Parallel()
 	s := newDesk(t)
 	s.start("quinn", `{"ask": "Hello"}`)
 	p := s.open("#token=quinn")
@@ -46,12 +49,14 @@ func TestAForkNeedsNoSightOfTheState(t *testing.T) {
 }
 
 func TestARunThatIsNotThereSaysSo(t *testing.T) {
+	t.Parallel()
 	p := newDesk(t).open(asBoss + "&run=shop%2FT-1")
 	p.tolerated = []string{"404"}
 	p.see("[role=alert]", `there is no run "shop/T-1"`)
 }
 
 func TestTheChoiceOfLightOrDarkIsKept(t *testing.T) {
+	t.Parallel()
 	p := newDesk(t).open(asBoss)
 	const background = "getComputedStyle(document.body).backgroundColor"
 	p.see(".runs footer", boss)

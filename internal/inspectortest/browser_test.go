@@ -160,15 +160,26 @@ func (p *page) texts(selector string) []string {
 
 func (p *page) click(selector, text string) {
 	p.t.Helper()
-	p.see(selector, text)
-	at := p.eval[[2]float64](`{
+	p.until(element(selector, text) + `?.matches(":not(.unsteady)")`)
+	at := p.middle(selector, text)
+	p.do(chromedp.MouseClickXY(at[0], at[1]))
+	p.frame()
+}
+
+func (p *page) middle(selector, text string) [2]float64 {
+	p.t.Helper()
+	return p.eval[[2]float64](`{
 		const target = ` + element(selector, text) + `;
 		target.scrollIntoView({ block: "nearest" });
 		const box = target.getBoundingClientRect();
 		[box.x + box.width / 2, box.y + box.height / 2];
 	}`)
-	p.do(chromedp.MouseClickXY(at[0], at[1]))
-	p.frame()
+}
+
+// lookAgain spares the wait for the page's next look at the server.
+func (p *page) lookAgain() {
+	p.t.Helper()
+	p.eval[bool](`import("./inspector/actions.js").then((actions) => actions.lookAgain()).then(() => true)`)
 }
 
 // fill types over what the field with this label has.

@@ -31,6 +31,7 @@ func (s *site) output(id string) string {
 }
 
 func TestTheFormFollowsTheSchema(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	s.serve(
 		serve.PipelineAs(s.compile("book", single(pass[booking])), same, same),
@@ -61,6 +62,7 @@ func TestTheFormFollowsTheSchema(t *testing.T) {
 }
 
 func TestAStartThatIsSentAgainStartsOneRun(t *testing.T) {
+	t.Parallel()
 	s := newDesk(t)
 	p := s.open(asBoss)
 	p.tolerated = []string{"502"}
@@ -78,6 +80,7 @@ func TestAStartThatIsSentAgainStartsOneRun(t *testing.T) {
 }
 
 func TestQuestionsAreAnswered(t *testing.T) {
+	t.Parallel()
 	type seat struct {
 		Class string `json:"class" jsonschema:"enum=first,enum=second"`
 		Row   int    `json:"row"`

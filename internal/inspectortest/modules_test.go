@@ -11,6 +11,7 @@ import (
 )
 
 func TestMoneyAddsUpAsInGo(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 1))
 	var sum model.Usage
 	var costs []string
@@ -27,6 +28,7 @@ func TestMoneyAddsUpAsInGo(t *testing.T) {
 }
 
 func TestAStreamMayBeCutAnywhere(t *testing.T) {
+	t.Parallel()
 	const stream = ":\n\nid: 1\ndata: {\"text\":\"é😀\\ndata: 2\"}\n\ndata: {\"text\":\"b\"}\n\ndata: {\"text\":\"cut off"
 	readings := newDesk(t).open(asBoss).eval[[][]string](script(`(async () => {
 		const { batches } = await import("./inspector/sse.js");
@@ -47,6 +49,7 @@ func TestAStreamMayBeCutAnywhere(t *testing.T) {
 }
 
 func TestLayingOutJSONChangesOnlyItsSpaces(t *testing.T) {
+	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 1))
 	leaves := []string{`9007199254740993`, `1.10`, `-1e400`, `null`, `""`, `"\\"`, `"\",[{:"`, `"\u0041"`, `{}`, `[]`}
 	var value func(depth int) string

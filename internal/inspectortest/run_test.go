@@ -21,6 +21,7 @@ func (p *page) node(name, status string) {
 }
 
 func TestARefundIsStartedWatchedReloadedApprovedAndCosted(t *testing.T) {
+	t.Parallel()
 	s, open := newSite(t), make(chan struct{})
 	p := s.serve(s.desk(waitFor(open))).open(asBoss)
 	p.see(".notice", "The models are stand-ins.")
@@ -62,6 +63,7 @@ func TestARefundIsStartedWatchedReloadedApprovedAndCosted(t *testing.T) {
 }
 
 func TestAForkTakesTheStateAsItWasEdited(t *testing.T) {
+	t.Parallel()
 	s := newDesk(t)
 	const beyondFloats = "9007199254740993"
 	first := s.start(boss, `{"ask": "Hello", "serial": `+beyondFloats+`}`)
@@ -103,6 +105,7 @@ func (p *page) tabTo(selector, text string) {
 }
 
 func TestTheKeyboardIsEnough(t *testing.T) {
+	t.Parallel()
 	s := newDesk(t)
 	p := s.open(asBoss)
 	p.tabTo("button", "New run")
@@ -151,6 +154,7 @@ func TestTheKeyboardIsEnough(t *testing.T) {
 }
 
 func TestARunIsResumedAndCancelled(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	var mended atomic.Bool
 	s.serve(s.desk(func(_ context.Context, t ticket) (ticket, error) {
@@ -178,6 +182,7 @@ func TestARunIsResumedAndCancelled(t *testing.T) {
 }
 
 func TestAWriteThatWasCutOffIsSettled(t *testing.T) {
+	t.Parallel()
 	s, begun := newSite(t), make(chan struct{})
 	s.pay = func(ctx context.Context) error { close(begun); <-ctx.Done(); return ctx.Err() }
 	s.serve(s.desk(pass)).start(boss, `{"ask": "refund"}`)
@@ -197,6 +202,7 @@ func TestAWriteThatWasCutOffIsSettled(t *testing.T) {
 }
 
 func TestABrokenStreamGoesOnWhereItWas(t *testing.T) {
+	t.Parallel()
 	s, open := newSite(t), make(chan struct{})
 	s.serve(s.desk(waitFor(open))).start(boss, `{"ask": "Hello"}`)
 	p := s.open(asBoss)
@@ -214,6 +220,7 @@ func TestABrokenStreamGoesOnWhereItWas(t *testing.T) {
 }
 
 func TestAHiddenTabLetsGoOfItsStream(t *testing.T) {
+	t.Parallel()
 	s, open := newSite(t), make(chan struct{})
 	s.serve(s.desk(waitFor(open))).start(boss, `{"ask": "Hello"}`)
 	p := s.open(asBoss)
@@ -231,6 +238,7 @@ func TestAHiddenTabLetsGoOfItsStream(t *testing.T) {
 }
 
 func TestACostThatIsNotKnownIsNotShownAsZero(t *testing.T) {
+	t.Parallel()
 	s := newDesk(t)
 	unpriced := openroutertest.Call("refund", `{"order":"1042"}`)
 	unpriced.NoCost = true

@@ -1,6 +1,7 @@
 package inspectortest_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,8 +41,11 @@ type site struct {
 	store  run.Store
 	models *openroutertest.Server
 	server *serve.Server
-	front  *httptest.Server
-	url    string
+	// current is the server that answers, and notice what the next one says.
+	current atomic.Pointer[serve.Server]
+	notice  string
+	front   *httptest.Server
+	url     string
 	// pay, if set, is what a refund does.
 	pay func(context.Context) error
 	// refunds counts those that were paid.
@@ -71,10 +75,14 @@ func clerkReply(r openroutertest.Request) openroutertest.Reply {
 	return openroutertest.Reply{Text: "All done.", Cost: model.MustUSD("0.0002")}
 }
 
-func (s *site) serve(endpoints ...serve.Endpoint) *site {
+// replace puts a new server at the address of the last.
+func (s *site) replace(endpoints ...serve.Endpoint) {
+	if s.server != nil {
+		require.NoError(s.t, s.server.Close())
+	}
 	var err error
 	s.server, err = serve.New(context.Background(), serve.Config{
-		Endpoints: endpoints, Inspector: true, Notice: "The models are stand-ins.",
+		Endpoints: endpoints, Inspector: true, Notice: cmp.Or(s.notice, "The models are stand-ins."),
 		Identify: func(r *http.Request) (harness.Identity, error) {
 			subject := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 			if cookie, err := r.Cookie("session"); err == nil {
@@ -91,6 +99,11 @@ func (s *site) serve(endpoints ...serve.Endpoint) *site {
 		},
 	})
 	require.NoError(s.t, err)
+	s.current.Store(s.server)
+}
+
+func (s *site) serve(endpoints ...serve.Endpoint) *site {
+	s.replace(endpoints...)
 	mux, streamEnded := http.NewServeMux(), sync.OnceFunc(func() { close(s.streamEnded) })
 	mux.HandleFunc("/agents/login", func(w http.ResponseWriter, r *http.Request) {
 		http.SetCookie(w, &http.Cookie{Name: "session", Value: "guest", HttpOnly: true})
@@ -101,7 +114,7 @@ func (s *site) serve(endpoints ...serve.Endpoint) *site {
 			w.WriteHeader(http.StatusBadGateway)
 			w = httptest.NewRecorder()
 		}
-		if s.server.ServeHTTP(w, r); strings.HasSuffix(r.URL.Path, "/events") {
+		if s.current.Load().ServeHTTP(w, r); strings.HasSuffix(r.URL.Path, "/events") {
 			streamEnded()
 		}
 	})))

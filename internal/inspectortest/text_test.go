@@ -17,6 +17,7 @@ import (
 )
 
 func TestMarkupStaysText(t *testing.T) {
+	t.Parallel()
 	const markup = `<img src=bait onerror=alert(1)><b>bold</b>`
 	s := newSite(t)
 	clerk := s.clerk()
@@ -64,6 +65,7 @@ func TestMarkupStaysText(t *testing.T) {
 }
 
 func TestLongTextIsClippedUntilAskedFor(t *testing.T) {
+	t.Parallel()
 	s := newDesk(t)
 	words := strings.Repeat("a b, ", 1000)
 	s.models.Script(openroutertest.Say(`["` + words + `"]`))
@@ -76,6 +78,7 @@ func TestLongTextIsClippedUntilAskedFor(t *testing.T) {
 }
 
 func TestAnArgumentCannotLookLikeAnother(t *testing.T) {
+	t.Parallel()
 	s := newDesk(t)
 	// An override, a space of no width, a tag, a Cyrillic letter, and digits between Hebrew letters.
 	s.models.Script(openroutertest.Call("refund", "{\"order\":\"\u202e2401\u202c\u200b\U000e0041 p\u0430y \u05d0 1 2 \u05d1\\n\"}"))

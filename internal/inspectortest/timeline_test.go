@@ -28,6 +28,7 @@ func each(n int, work func(context.Context, int) (int, error)) mesh.Node[int] {
 }
 
 func TestLoopsMapsRetriesAndInnerPipelinesHaveOneRowEachAcrossResumes(t *testing.T) {
+	t.Parallel()
 	s := newSite(t)
 	clerk := s.clerk()
 	inner, err := single(pass[int]).Compile("inner")
@@ -59,7 +60,7 @@ func TestLoopsMapsRetriesAndInnerPipelinesHaveOneRowEachAcrossResumes(t *testing
 			"map", "  item 1 of 2", "    inner", "      work", "  item 2 of 2", "    inner", "      work",
 			"pay", "  attempt 1: failed", "  Clerk", "    "+mini, "    refund", "    "+mini,
 			"pay", "  Clerk", "    "+mini, "    refund", "    "+mini)
-		p.see(".vertex", "2× · $0.0006")
+		p.see(".vertex", "2×$0.0006")
 		p.until(`document.querySelectorAll(".edge.taken").length === 4`)
 		p.do(chromedp.Reload())
 	}
@@ -67,6 +68,7 @@ func TestLoopsMapsRetriesAndInnerPipelinesHaveOneRowEachAcrossResumes(t *testing
 
 // After a crash the server shows all that is replayed, since it cannot know which events were lost.
 func TestAReplayAfterACrashAddsOnlyWhatWasLost(t *testing.T) {
+	t.Parallel()
 	p := newDesk(t).open(asBoss)
 	require.Equal(t, []string{"a done", "a done", "b done", "Clerk done", "look done", "model done", "c done", "2 $0.0003"}, p.eval[[]string](`(async () => {
 		const { Trace } = await import("./inspector/trace.js");
@@ -119,6 +121,7 @@ func (p *page) seeAllEvents() {
 }
 
 func TestTenThousandEventsTakeFewElements(t *testing.T) {
+	t.Parallel()
 	p := bigRun(t).open(asBoss)
 	few := func() { require.Less(t, p.eval[int](`document.querySelectorAll("*").length`), 1000) }
 	p.seeAllEvents()

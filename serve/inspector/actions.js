@@ -1,7 +1,8 @@
 // What the page does apart from drawing: signing in, listing runs and selecting one.
 
 import { keepToken, linkTo, selectedRun, takeToken } from "./address.js";
-import { get, path } from "./api.js";
+import { get, path, request } from "./api.js";
+import { parse } from "./json.js";
 import { state, update } from "./store.js";
 import { Watch } from "./watch.js";
 
@@ -11,14 +12,24 @@ export async function connect() {
 	state.watch?.close();
 	update({ me: null, runs: null, watch: null, dialog: null, locked: false, trouble: "" });
 	try {
-		const me = await get("me");
-		update({ me, pipelines: (await get("pipelines")).items });
+		await describeServer();
 	} catch (error) {
 		return update({ trouble: error.message });
 	}
-	followAddress();
+	watchAddress();
 	await refreshRuns();
 	if (!selectedRun() && state.runs?.length > 0) location.replace(linkTo(state.runs[0].id));
+}
+
+let describedAs = "";
+
+/** A server may restart at any time with other pipelines, or with real models in place of a stand-in. */
+async function describeServer() {
+	const me = await get("me");
+	const text = await (await request("pipelines")).text();
+	// A graph is laid out anew only when its pipeline is another object.
+	update({ me, ...(text !== describedAs && { pipelines: parse(text).items }) });
+	describedAs = text;
 }
 
 export function signIn(token) {
@@ -28,6 +39,11 @@ export function signIn(token) {
 
 export function followAddress() {
 	if (takeToken()) return connect();
+	watchAddress();
+	return refreshRuns();
+}
+
+function watchAddress() {
 	const id = selectedRun();
 	if (!state.me || id === (state.watch?.id ?? null)) return;
 	state.watch?.close();
@@ -59,8 +75,15 @@ export async function refreshRuns(changes) {
 		if (listing !== latestListing) return;
 		update({ runs, more: after !== undefined, trouble: "" });
 		const { watch } = state;
-		if (runs.some((run) => run.id === watch?.id && run.updated !== watch.report?.updated)) watch.refresh();
+		// One that is not listed may have been deleted, or resumed elsewhere.
+		if (!runs.some((run) => run.id === watch?.id && run.updated === watch.report?.updated)) watch?.refresh();
 	} catch (error) {
 		update({ trouble: error.message });
 	}
+}
+
+/** Catches up with whatever has changed apart from this page. */
+export async function lookAgain() {
+	if (!state.me || state.locked || document.hidden) return;
+	await describeServer().then(() => refreshRuns(), (error) => update({ trouble: error.message }));
 }

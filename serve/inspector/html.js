@@ -1,7 +1,7 @@
 // The one way in which anything gets onto the page: as elements and text nodes, never as markup.
 
 import htm from "./lib/htm.mjs";
-import { h } from "./lib/preact.mjs";
+import { Component, h } from "./lib/preact.mjs";
 
 export { Component, createRef, render } from "./lib/preact.mjs";
 
@@ -19,3 +19,13 @@ export const html = htm.bind(function (type, props, ...children) {
 	this[0] = 3; // htm would otherwise reuse elements without values, which then never redraw
 	return h(type, props, ...children.map(reveal));
 });
+
+/** Returns a component that is drawn again only when a property has changed. A run at work redraws the page at each frame. */
+export const memo = (draw) =>
+	class extends Component {
+		shouldComponentUpdate(next) {
+			return Object.keys(next).some((key) => next[key] !== this.props[key]);
+		}
+
+		render = draw;
+	};

@@ -16,18 +16,45 @@ const LOOP = 16;
 export const isTerminal = (name) => name === START || name === END;
 export const labelOf = (name) => ([...name].length > LONGEST_LABEL ? [...name].slice(0, LONGEST_LABEL - 1).join("") + "…" : name);
 
-/** Returns the nodes with their centres and sizes, the edges with their paths, and the extent of it all. */
-export function arrange(edges) {
+/** dagre would hold up the page for long, or run out of stack, with more nodes or more columns passed by edges. */
+const MOST_NODES = 1200;
+const MOST_PASSES = 5000;
+
+function isTooLarge(edges) {
+	const onward = Map.groupBy(edges, (edge) => edge.from);
+	if (onward.size > MOST_NODES) return true;
+	const columns = new Map();
+	const column = (name) => {
+		if (!columns.has(name)) {
+			columns.set(name, 0); // which ends a loop
+			columns.set(name, (onward.get(name) ?? []).reduce((most, edge) => Math.max(most, column(edge.to) + 1), 0));
+		}
+		return columns.get(name);
+	};
+	column(START);
+	return edges.reduce((sum, edge) => sum + Math.abs(column(edge.from) - column(edge.to)), 0) > MOST_PASSES;
+}
+
+const pictures = new WeakMap();
+
+/** Returns the nodes with their centres and sizes, the edges with their paths, and the extent of it all, or null if it is too large. */
+export function pictureOf(edges) {
+	if (!pictures.has(edges)) pictures.set(edges, isTooLarge(edges) ? null : arrange(edges));
+	return pictures.get(edges);
+}
+
+function arrange(edges) {
 	const ruler = new OffscreenCanvas(1, 1).getContext("2d");
 	ruler.font = "600 13px " + getComputedStyle(document.body).fontFamily;
 	const graph = new graphlib.Graph({ multigraph: true }).setGraph({ rankdir: "LR", nodesep: 14, edgesep: 24, ranksep: 48, marginx: 24 });
 	// dagre keys objects by a node's id, so it is not given names such as "constructor".
-	const ids = new Map([...new Set(edges.flatMap((edge) => [edge.from, edge.to]))].map((name, i) => [name, "n" + i]));
+	const ids = new Map([...new Set([START, ...edges.flatMap((edge) => [edge.from, edge.to])])].map((name, i) => [name, "n" + i]));
 	for (const [name, id] of ids) {
 		const width = Math.max(Math.ceil(ruler.measureText(labelOf(name)).width) + 48, NARROWEST);
 		graph.setNode(id, isTerminal(name) ? { name, width: TERMINAL, height: TERMINAL } : { name, width, height: HEIGHT });
 	}
-	edges.forEach((edge, i) => graph.setEdge(ids.get(edge.from), ids.get(edge.to), { ...edge }, "e" + i));
+	// dagre puts the last of a fork's targets on top.
+	edges.toReversed().forEach((edge, i) => graph.setEdge(ids.get(edge.from), ids.get(edge.to), { ...edge }, "e" + i));
 	layout(graph);
 
 	const nodes = graph.nodes().map((id) => graph.node(id));
@@ -37,7 +64,7 @@ export function arrange(edges) {
 	// The height that dagre gives leaves out the edges.
 	const levels = [...nodes.flatMap(({ y, height }) => [y - height / 2, y + height / 2]), ...routes.flatMap((edge) => edge.levels)];
 	const top = Math.min(...levels) - MARGIN;
-	return { nodes, edges: routes, top, width: graph.graph().width, height: Math.max(...levels) + MARGIN - top };
+	return { nodes, names: new Set(ids.keys()), edges: routes, top, width: graph.graph().width, height: Math.max(...levels) + MARGIN - top };
 }
 
 /** Returns the path of an edge, and the heights that it reaches. It is level as it passes a column of nodes. */

@@ -7,6 +7,7 @@ import { ENDED, Trace } from "./trace.js";
 
 const REPORT_INTERVAL_MS = 500;
 const TICK_MS = 200;
+const GLANCE_INTERVAL_MS = 500;
 const QUICKEST_RETRY_MS = 250;
 const SLOWEST_RETRY_MS = 5000;
 
@@ -16,6 +17,8 @@ const visibilityChange = (signal) => new Promise((wake) => document.addEventList
 export class Watch {
 	trace = new Trace();
 	report = null;
+	/** The run as it was when the stream last caught up. */
+	caughtUp = null;
 	/** The ids of the pauses that were decided here, which an older report still lists. */
 	decided = new Set();
 	/** Why the run cannot be shown. */
@@ -76,45 +79,52 @@ export class Watch {
 		this.#reading = false;
 	}
 
+	/**
+	 * A browser has six connections to a server, for all its windows. So only the page with the focus
+	 * holds one. Another that is in sight lets go whenever it has caught up, and a hidden one waits.
+	 */
 	async #follow() {
 		if (this.#following) return;
 		this.#following = true;
 		const { signal } = this.#closing;
 		for (let delay = QUICKEST_RETRY_MS; !signal.aborted; ) {
-			// A browser has six connections to a server, so a tab that nobody looks at must not hold one.
 			if (document.hidden) await visibilityChange(signal);
 			const attempt = new AbortController();
-			visibilityChange(attempt.signal).then(() => attempt.abort());
+			const letGo = () => attempt.abort();
+			visibilityChange(attempt.signal).then(letGo);
+			addEventListener("blur", letGo, { signal: attempt.signal });
 			const before = this.trace.lastID;
+			let broken;
 			try {
-				if (await this.#stream(AbortSignal.any([signal, attempt.signal]))) break;
+				if (await this.#stream(AbortSignal.any([signal, attempt.signal]), letGo)) break;
 			} catch (error) {
 				if (error.passing === false) {
 					this.choose({ error: error.message });
 					break;
 				}
 			} finally {
-				attempt.abort();
+				broken = !attempt.signal.aborted;
+				letGo();
 			}
-			delay = this.trace.lastID > before || document.hidden ? QUICKEST_RETRY_MS : Math.min(2 * delay, SLOWEST_RETRY_MS);
-			this.choose({ reconnecting: !document.hidden });
-			await sleep(delay);
+			delay = this.trace.lastID > before || !broken ? QUICKEST_RETRY_MS : Math.min(2 * delay, SLOWEST_RETRY_MS);
+			this.choose({ reconnecting: broken });
+			await sleep(broken ? delay : GLANCE_INTERVAL_MS);
 		}
 		this.#following = false;
 	}
 
 	/** Reads events for as long as a connection lasts, and reports whether the run has ended. */
-	async #stream(signal) {
+	async #stream(signal, letGo) {
 		const response = await request(path`runs/${this.id}/events`, { signal, headers: { "Last-Event-ID": this.trace.lastID } });
-		let ended = false;
+		const isNews = ({ kind, run }) => (run ? run.updated !== this.caughtUp?.updated : !kind.endsWith("_delta"));
 		for await (const events of batches(response.body)) {
-			for (const event of events) {
-				this.trace.add(event);
-				ended = ENDED.has(event.run?.status);
-			}
-			if (events.some((event) => !event.kind.endsWith("_delta"))) this.refresh();
-			this.choose({ reconnecting: false });
+			for (const event of events) this.trace.add(event);
+			if (events.some(isNews)) this.refresh();
+			const { run } = events.findLast((event) => event.run) ?? {};
+			this.choose({ reconnecting: false, caughtUp: run ?? this.caughtUp });
+			if (ENDED.has(run?.status)) return true;
+			if (run && !document.hasFocus()) letGo();
 		}
-		return ended;
+		return false;
 	}
 }

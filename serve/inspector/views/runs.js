@@ -3,7 +3,7 @@
 import { refreshRuns } from "../actions.js";
 import { linkTo } from "../address.js";
 import { fromNow, moment, shortID } from "../format.js";
-import { html } from "../html.js";
+import { html, memo } from "../html.js";
 import { state } from "../store.js";
 import { switchTheme } from "../theme.js";
 import { Usage } from "../usage.js";
@@ -27,7 +27,10 @@ export function Runs() {
 			)}
 		</div>
 		<ul onKeyDown=${moveFocus}>
-			${runs?.map((run) => html`<${Entry} key=${run.id} run=${run} stop=${run === stop} />`)}
+			${runs?.map((run) => {
+				const current = run.id === watch?.id;
+				return html`<${Entry} key=${run.id} run=${run} stop=${run === stop} current=${current} report=${current && watch.report} />`;
+			})}
 			${runs?.length === 0 && !more && html`<li class="quiet empty">No runs${statuses ? " with this status" : " yet"}.</li>`}
 			${more && html`<li class="empty"><button class="link" onClick=${() => refreshRuns({ pages: pages + 1 })}>Older runs</button></li>`}
 		</ul>
@@ -38,9 +41,8 @@ export function Runs() {
 	</nav>`;
 }
 
-function Entry({ run, stop }) {
-	const current = run.id === state.watch?.id;
-	const { status, usage } = (current && state.watch.report) || run;
+const Entry = memo(({ run, stop, current, report }) => {
+	const { status, usage } = report || run;
 	// The list has the cost of a run at work only as of when it was taken up.
 	const price = status === "running" && !current ? "" : Usage.of(usage).price;
 	return html`<li>
@@ -52,7 +54,7 @@ function Entry({ run, stop }) {
 			<time class="quiet figure" title=${moment(run.created)}>${fromNow(run.created)}</time>
 		</a>
 	</li>`;
-}
+});
 
 function moveFocus(event) {
 	const side = { ArrowDown: "nextElementSibling", ArrowUp: "previousElementSibling" }[event.key];

@@ -2,14 +2,10 @@
 
 import { path } from "../api.js";
 import { html } from "../html.js";
-import { isObject } from "../json.js";
 import { may } from "../store.js";
+import { Members } from "./members.js";
 import { openFork } from "./start.js";
-import { Value } from "./text.js";
 import { Icon, Load } from "./widgets.js";
-
-/** A state with more members than this is shown as one piece of JSON. */
-const MOST_MEMBERS = 100;
 
 const finished = (visit) => visit.status === "done";
 
@@ -44,25 +40,12 @@ export function Steps({ watch }) {
 }
 
 function Step({ id, step, before, last }) {
-	const [now, was] = [step.state, before?.state ?? step.state];
-	// A member that is empty may be left out, so one that has gone is a change too.
-	const keys = isObject(now) && isObject(was) ? Object.keys({ ...now, ...was }) : [];
 	return html`<div class="step">
 		<header>
 			<h2 class="clip">${step.index === 0 ? "At the start" : "After " + step.node}</h2>
 			<span class="quiet">step ${step.index} of ${last}</span>
 			${may("fork") && html`<button onClick=${() => openFork(id, step)}><${Icon} name="fork" />Fork from here</button>`}
 		</header>
-		${keys.length === 0 || keys.length > MOST_MEMBERS
-			? html`<${Value} value=${now} />`
-			: html`<dl class="members">
-					${keys.map((key) => {
-						const changed = JSON.stringify(now[key]) !== JSON.stringify(was[key]);
-						return html`<div key=${key} class=${changed ? "changed" : ""}>
-							<dt>${key}${changed && html`<span class="tag">differs from step ${before.index}</span>`}</dt>
-							<dd>${Object.hasOwn(now, key) ? html`<${Value} value=${now[key]} />` : html`<span class="quiet">not set</span>`}</dd>
-						</div>`;
-					})}
-				</dl>`}
+		<${Members} key=${step.index} value=${step.state} before=${before?.state} label=${before && `differs from step ${before.index}`} />
 	</div>`;
 }

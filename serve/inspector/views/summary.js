@@ -4,7 +4,8 @@ import { count, duration, plural } from "../format.js";
 import { html } from "../html.js";
 import { isObject } from "../json.js";
 import { amount, dollars, share, Usage } from "../usage.js";
-import { Text, Value } from "./text.js";
+import { Members } from "./members.js";
+import { Text } from "./text.js";
 import { Meter, Price, Section } from "./widgets.js";
 
 const MOST_LISTED = 20;
@@ -12,9 +13,10 @@ const MOST_LISTED = 20;
 export function Summary({ watch: { report, trace } }) {
 	const { status, error, output, failures, bill = [] } = report;
 	const total = Usage.of(report.usage);
+	const gotSomewhere = isObject(output) ? Object.keys(output).length > 0 : !!output;
 	return html`
 		${error && status !== "paused" && html`<${Section} title="Error"><div class="error"><${Text} text=${error} /></div><//>`}
-		${status === "completed" && output !== undefined && html`<${Section} title="Output"><${Output} value=${output} /><//>`}
+		${status === "completed" && output !== undefined && html`<${Section} title="Output"><${Members} value=${output} /><//>`}
 		${failures && html`<${Failures} failures=${failures} />`}
 		<${Budget} budget=${report.budget} total=${total} trace=${trace} />
 		${total.unpriced > 0 &&
@@ -23,14 +25,8 @@ export function Summary({ watch: { report, trace } }) {
 		</p>`}
 		<${Costs} by="model" bill=${bill} total=${total} />
 		<${Costs} by="agent" bill=${bill} total=${total} />
-		${status !== "completed" && status !== "paused" && !!output && html`<${Section} title="How far it got"><${Output} value=${output} /><//>`}
+		${status !== "completed" && status !== "paused" && gotSomewhere && html`<${Section} title="How far it got"><${Members} value=${output} /><//>`}
 	`;
-}
-
-function Output({ value }) {
-	const plain = isObject(value) && Object.keys(value).length <= MOST_LISTED;
-	if (!plain) return html`<${Value} value=${value} />`;
-	return html`<dl class="members">${Object.entries(value).map(([key, member]) => html`<div><dt>${key}</dt><dd><${Value} value=${member} /></dd></div>`)}</dl>`;
 }
 
 function Failures({ failures }) {

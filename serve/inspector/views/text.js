@@ -42,8 +42,6 @@ export class Text extends Component {
 	}
 }
 
-export const Value = ({ value }) => html`<${Text} text=${typeof value === "string" && value ? value : JSON.stringify(value)} />`;
-
 /** What has no shape of its own, or that of a space. */
 const UNSEEN = /(?![ \n])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]/gu;
 const BEYOND_ASCII = /([^ -~\n]+)/;

@@ -2,6 +2,7 @@
 
 import { count, duration, plural } from "../format.js";
 import { Component, createRef, html } from "../html.js";
+import { dollars, Usage } from "../usage.js";
 import { Icon, Price, toneOf } from "./widgets.js";
 
 /** The height of a row, as in timeline.css. */
@@ -34,6 +35,30 @@ function flatten(spans, test, rows = []) {
 		if (test && rows.length === length && !test(span)) rows.pop();
 	}
 	return rows;
+}
+
+/** Returns a round length of time that parts an axis into two to five. */
+function tickOf(length) {
+	const power = 10 ** Math.floor(Math.log10(length / 2));
+	return Math.max([5, 2, 1].find((n) => n * power <= length / 2) * power, 1);
+}
+
+function Axis({ now, tick }) {
+	// The last has no room for its label.
+	const marks = Array.from({ length: Math.floor((0.88 * now) / tick) + 1 }, (_, i) => i * tick);
+	const label = (ms) => (ms === 0 ? "0" : tick < 100 && ms < 1000 ? `${ms} ms` : `${count(ms / 1000)} s`);
+	return html`<span class="track">${marks.map((ms) => html`<span style=${{ left: (100 * ms) / now + "%" }}>${label(ms)}</span>`)}</span>`;
+}
+
+/** The bill is from the journal, which also has the calls whose events were lost or never recorded. */
+function Shortfall({ watch: { report, trace, caughtUp } }) {
+	if (report.status === "running" || caughtUp?.updated !== report.updated) return null;
+	const [billed, shown] = [Usage.of(report.usage), trace.root.usage];
+	if (billed.calls <= shown.calls) return null;
+	const cost = billed.cost > shown.cost && `, for ${dollars(billed.cost - shown.cost)}`;
+	return html`<p class="notice">
+		<${Icon} name="info" />The bill has ${plural(billed.calls - shown.calls, "model call")} more${cost}. A crash has lost those events, or no server saw them.
+	</p>`;
 }
 
 export class Timeline extends Component {
@@ -97,7 +122,8 @@ export class Timeline extends Component {
 		event.preventDefault();
 	};
 
-	render({ watch: { trace, selected } }, { top, height, query, onlyErrors }) {
+	render({ watch }, { top, height, query, onlyErrors }) {
+		const { trace, selected } = watch;
 		const wanted = query.toLowerCase();
 		const passes = (span) => (!onlyErrors || toneOf(span.status) === "failed") && `${titleOf(span)} ${previewOf(span)}`.toLowerCase().includes(wanted);
 		const rows = (this.#rows = flatten(trace.root.children, (wanted || onlyErrors) && passes));
@@ -105,16 +131,18 @@ export class Timeline extends Component {
 		const first = Math.max(Math.min(Math.floor(top / ROW), rows.length - fit) - SPARE_ROWS, 0);
 		const inView = rows.slice(first, first + fit + 2 * SPARE_ROWS);
 		const now = Math.max(trace.now, 1);
-		return html`<section class="timeline" aria-label="Timeline">
+		const tick = tickOf(now);
+		return html`<section class="timeline" aria-label="Timeline" style=${{ "--tick": (100 * tick) / now + "%" }}>
 			<header>
 				<h2>Timeline</h2>
 				<span class="quiet events">${plural(trace.lastID, "event")}</span>
 				<input type="search" placeholder="Filter" aria-label="Filter the timeline" onInput=${(e) => this.setState({ query: e.target.value })} />
 				<button aria-pressed=${onlyErrors} onClick=${() => this.setState({ onlyErrors: !onlyErrors })}>Errors</button>
 			</header>
+			<${Shortfall} watch=${watch} />
 			<div class="row columns" aria-hidden="true">
-				<span>Name</span><span class="track"><span>0</span><span>${duration(now)}</span></span>
-				<span class="figure time">Time</span><span class="figure tokens">Tokens</span><span class="figure">Cost</span>
+				<span>Name</span><${Axis} now=${now} tick=${tick} />
+				<span class="figure tokens">Tokens</span><span class="figure">Cost</span>
 			</div>
 			<div class="rows" role="tree" aria-label="Nodes, model calls and tools" tabindex="0" ref=${this.#list} onScroll=${this.#measure} onKeyDown=${this.#press}
 				aria-activedescendant=${inView.includes(selected) ? "span-" + selected.id : undefined}>
@@ -131,6 +159,8 @@ export class Timeline extends Component {
 		const length = (span.ended ?? now) - began;
 		const tone = toneOf(status);
 		const percent = (ms) => (100 * ms) / now + "%";
+		// The time stands after its bar, or else before it, or else on its end.
+		const side = began + length < 0.78 * now ? { left: percent(began + length) } : { right: began > 0.22 * now ? percent(now - began) : 0 };
 		const toggle = (event) => (event.stopPropagation(), this.#fold(span, !span.folded));
 		return html`<div key=${span.id} id="span-${span.id}" class="row kind-${kind} ${tone}" role="treeitem" aria-level=${span.depth + 1} aria-selected=${selected}
 			aria-expanded=${children.length > 0 ? !span.folded : undefined} onClick=${() => this.#select(span)}>
@@ -145,8 +175,8 @@ export class Timeline extends Component {
 			<span class="track">
 				${resumed !== null && html`<i class="resume" title="Last resumed here" style=${{ left: percent(resumed) }} />`}
 				<i class="bar" style=${{ left: percent(began), width: percent(length) }} />
+				<span class="figure time" style=${side}>${duration(length)}</span>
 			</span>
-			<span class="figure time">${duration(length)}</span>
 			<span class="figure tokens">${usage.tokens > 0 && count(usage.tokens)}</span>
 			<span class="figure cost">${(usage.calls > 0 || usage.cost !== 0n) && html`<${Price} usage=${usage} />`}</span>
 		</div>`;
