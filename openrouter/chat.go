@@ -11,6 +11,7 @@ import (
 
 	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/streamed"
 	"github.com/agentmesh/agentmesh/internal/wirejson"
 	"github.com/agentmesh/agentmesh/model"
 )
@@ -48,19 +49,7 @@ func (c *Client) Stream(ctx context.Context, req model.Request) iter.Seq2[model.
 
 // lastDelta returns what of resp has not been streamed.
 func lastDelta(resp *model.Response) model.Delta {
-	last := model.Delta{End: &model.End{Outcome: resp.Outcome, Usage: resp.Usage}}
-	for _, part := range resp.Message.Parts {
-		switch p := part.(type) {
-		case model.Text, model.Image, model.File, model.Audio, model.Video:
-		case model.Reasoning:
-			if p.Details != "" {
-				last.Parts = append(last.Parts, model.Reasoning{Details: p.Details})
-			}
-		default:
-			last.Parts = append(last.Parts, p)
-		}
-	}
-	return last
+	return model.Delta{Parts: streamed.Rest(resp.Message), End: &model.End{Outcome: resp.Outcome, Usage: resp.Usage}}
 }
 
 // call makes attempts until one succeeds or the retry policy gives up. It streams

@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/streamed"
 	"github.com/agentmesh/agentmesh/model"
 )
 
@@ -87,18 +88,7 @@ func (deltas) last(resp model.Response, _ error, shown bool) (model.Delta, bool)
 		return model.Delta{End: end}, true
 	}
 	d := model.DeltaOf(resp.Message)
-	d.End = end
-	for _, part := range resp.Message.Parts {
-		switch p := part.(type) {
-		case model.Text, model.Image, model.File, model.Audio, model.Video:
-		case model.Reasoning:
-			if p.Details != "" {
-				d.Parts = append(d.Parts, model.Reasoning{Details: p.Details})
-			}
-		default:
-			d.Parts = append(d.Parts, p)
-		}
-	}
+	d.Parts, d.End = append(d.Parts, streamed.Rest(resp.Message)...), end
 	return d, true
 }
 
