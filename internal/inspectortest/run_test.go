@@ -77,6 +77,7 @@ func TestAForkTakesTheStateAsItWasEdited(t *testing.T) {
 	p.click(".vertex", "check")
 	p.see(".step h2", "After check")
 	p.click("button", "Fork from here")
+	p.click("dialog button", "as JSON")
 	require.JSONEq(t, `{"ask": "Hello", "serial": `+beyondFloats+`}`, p.eval[string](`document.querySelector("dialog textarea").value`))
 	require.Contains(t, p.eval[string](`document.querySelector("dialog textarea").value`), beyondFloats)
 	p.fill("State", `{"ask": `)

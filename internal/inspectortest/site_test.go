@@ -44,6 +44,7 @@ type site struct {
 	// current is the server that answers, and notice what the next one says.
 	current atomic.Pointer[serve.Server]
 	notice  string
+	maxBody int64
 	front   *httptest.Server
 	url     string
 	// pay, if set, is what a refund does.
@@ -82,7 +83,7 @@ func (s *site) replace(endpoints ...serve.Endpoint) {
 	}
 	var err error
 	s.server, err = serve.New(context.Background(), serve.Config{
-		Endpoints: endpoints, Inspector: true, Notice: cmp.Or(s.notice, "The models are stand-ins."),
+		Endpoints: endpoints, MaxBodyBytes: s.maxBody, Inspector: true, Notice: cmp.Or(s.notice, "The models are stand-ins."),
 		Identify: func(r *http.Request) (harness.Identity, error) {
 			subject := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 			if cookie, err := r.Cookie("session"); err == nil {

@@ -38,6 +38,34 @@ agents:
 	require.Equal(t, []string{"{\n  \"approve\": true\n}"}, p.texts(".changed dd"))
 }
 
+func TestAForkEditsTextsAsTextsAndLeavesTheOthersAsTheyWere(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	p := s.workflow(`
+name: letter
+agents:
+  head: {text: "Dear\r\nAda"}
+  body: {dependsOn: head, text: hello}`)
+	p.click("[role=tab]", "State")
+	p.click("button", "Fork from here")
+	p.fill("outputs › body", `say "no"`)
+	p.click("dialog .primary", "Fork")
+	p.outline("head: taken over", "body: taken over")
+	p.status("completed")
+	require.JSONEq(t, `{"input": "Hello", "outputs": {"head": "Dear\r\nAda", "body": "say \"no\""}}`, s.output(s.runs()[0].ID))
+}
+
+func TestAStateThatIsLargerThanARequestIsForked(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.maxBody = 1000
+	p := s.workflow("name: long\nagents: {long: {text: " + strings.Repeat("x", 2000) + "}}")
+	p.click("[role=tab]", "State")
+	p.click("button", "Fork from here")
+	p.click("dialog .primary", "Fork")
+	p.outline("long: taken over")
+}
+
 func TestALargeGraphKeepsTheFilesOrderAndShowsWhatIsSelected(t *testing.T) {
 	t.Parallel()
 	var file strings.Builder

@@ -6,7 +6,8 @@ import { update } from "./store.js";
 import { ENDED, Trace } from "./trace.js";
 
 const REPORT_INTERVAL_MS = 500;
-const TICK_MS = 200;
+/** How often a run at work is drawn, however fast its events come. */
+const TICK_MS = 100;
 const GLANCE_INTERVAL_MS = 500;
 const QUICKEST_RETRY_MS = 250;
 const SLOWEST_RETRY_MS = 5000;
@@ -121,7 +122,7 @@ export class Watch {
 			for (const event of events) this.trace.add(event);
 			if (events.some(isNews)) this.refresh();
 			const { run } = events.findLast((event) => event.run) ?? {};
-			this.choose({ reconnecting: false, caughtUp: run ?? this.caughtUp });
+			if (run || this.reconnecting || this.report.status !== "running") this.choose({ reconnecting: false, caughtUp: run ?? this.caughtUp });
 			if (ENDED.has(run?.status)) return true;
 			if (run && !document.hasFocus()) letGo();
 		}

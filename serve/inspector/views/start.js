@@ -1,9 +1,9 @@
-// The dialogs that begin a run: from an input, or from a step of another run.
+// The dialog that begins a run from an input.
 
 import { show } from "../actions.js";
 import { idempotentPost, path } from "../api.js";
 import { Component, html } from "../html.js";
-import { isRounded, object } from "../json.js";
+import { object } from "../json.js";
 import { fieldsOf, valueOf } from "../schema.js";
 import { state, update } from "../store.js";
 import { Dialog, Fields } from "./form.js";
@@ -35,32 +35,10 @@ class Start extends Component {
 	}
 }
 
-/** Forks a run from a step with its state or, for a caller who may not read those, from a number. */
-export function openFork(id, step) {
-	const post = idempotentPost();
-	const fields = step
-		? [{ key: "state", name: "state", label: "State", kind: "json", required: true, schema: { default: step.state } }]
-		: [{ key: "step", name: "step", label: "Step", kind: "integer", required: true, schema: { default: 0, description: "0 is the start, and each finished node counts one." } }];
-	const send = (data) => {
-		if (isRounded(step?.state)) throw new Error("This browser has rounded a large number of the state. Use a newer one to fork it.");
-		const [{ key, ...field }] = fields;
-		const order = [["step", step && String(step.index)], [key, valueOf([field], data)], ["budget", budgetOf(data)]];
-		return post(path`runs/${id}/fork`, object(order)).then(show);
-	};
-	const title = step ? `Fork from step ${step.index}, ${step.node}` : "Fork";
-	update({
-		dialog: () => html`<${Dialog} title=${title} action="Fork" send=${send}>
-			<p class="quiet">A new run takes over the steps up to this one. It makes all later calls anew, and pays for them.</p>
-			<${Fields} fields=${fields} />
-			<${MaxCost} />
-		<//>`,
-	});
-}
-
-const MaxCost = () => html`<label class="field">
+export const MaxCost = () => html`<label class="field">
 	<span>Max cost, in dollars <i>optional</i></span>
 	<input name="max_cost" inputmode="decimal" pattern="[0-9]+([.][0-9]{1,12})?" title="An amount such as 0.10" autocomplete="off" />
 	<small>The server's own limit holds as well.</small>
 </label>`;
 
-const budgetOf = (data) => (data.get("max_cost") ? JSON.stringify({ max_cost: data.get("max_cost") }) : undefined);
+export const budgetOf = (data) => (data.get("max_cost") ? JSON.stringify({ max_cost: data.get("max_cost") }) : undefined);

@@ -3,8 +3,8 @@
 import { path } from "../api.js";
 import { html } from "../html.js";
 import { may } from "../store.js";
+import { openFork } from "./fork.js";
 import { Members } from "./members.js";
-import { openFork } from "./start.js";
 import { Icon, Load } from "./widgets.js";
 
 const finished = (visit) => visit.status === "done";

@@ -160,7 +160,7 @@ export class Timeline extends Component {
 		const tone = toneOf(status);
 		const percent = (ms) => (100 * ms) / now + "%";
 		// The time stands after its bar, or else before it, or else on its end.
-		const side = began + length < 0.78 * now ? { left: percent(began + length) } : { right: began > 0.22 * now ? percent(now - began) : 0 };
+		const side = began + length < 0.78 * now ? { left: percent(began + length) } : { right: began > 0.22 * now ? percent(now - began) : "-3px" };
 		const toggle = (event) => (event.stopPropagation(), this.#fold(span, !span.folded));
 		return html`<div key=${span.id} id="span-${span.id}" class="row kind-${kind} ${tone}" role="treeitem" aria-level=${span.depth + 1} aria-selected=${selected}
 			aria-expanded=${children.length > 0 ? !span.folded : undefined} onClick=${() => this.#select(span)}>
