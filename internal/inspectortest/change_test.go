@@ -94,6 +94,8 @@ func TestARunThatIsDeletedSaysSo(t *testing.T) {
 	p := s.open(asBoss)
 	p.tolerated = []string{"404"}
 	p.status("completed")
+	// The stream has the report read a second time, which must not be what notices.
+	p.until(script(`performance.getEntriesByName(%s).length >= 2`, s.url+"runs/"+id))
 	require.NoError(t, s.store.Delete(t.Context(), id))
 	p.lookAgain()
 	p.see("[role=alert]", "there is no run")

@@ -38,6 +38,22 @@ agents:
 	require.Equal(t, []string{"{\n  \"approve\": true\n}"}, p.texts(".changed dd"))
 }
 
+func TestRecoveryNodesAndConditionsShowInTheGraph(t *testing.T) {
+	t.Parallel()
+	p := newSite(t).workflow(`
+name: recover
+agents:
+  primary: {text: "{{ int(input) }}", fallback: backup}
+  backup: {recoveryOnly: true, text: "0"}
+  never: {dependsOn: primary, when: "false", text: x}`)
+	p.node("primary", "failed")
+	p.node("backup", "done")
+	p.node("never", "skipped")
+	p.see(".edge-fallback.taken", "")
+	p.see(".section h3", "1 failure")
+	require.Equal(t, 4, p.eval[int](`document.querySelectorAll(".edge.taken").length`), "all its edges")
+}
+
 func TestAForkEditsTextsAsTextsAndLeavesTheOthersAsTheyWere(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)

@@ -23,10 +23,12 @@ export class Form extends Component {
 
 	render({ children }, { error }) {
 		return html`<form onSubmit=${this.#submit} onKeyDown=${submitByShortcut} aria-busy=${this.#busy}>
-			${children}${error && html`<p class="error" role="alert">${error}</p>`}
+			${children}${error && html`<p class="error" role="alert" ref=${bringIntoView}>${error}</p>`}
 		</form>`;
 	}
 }
+
+const bringIntoView = (element) => void element?.scrollIntoView({ block: "nearest" });
 
 /** Enter makes a new line in a text area, so with Ctrl or Cmd it sends. */
 function submitByShortcut({ key, ctrlKey, metaKey, target }) {

@@ -30,7 +30,7 @@ export function Summary({ watch: { report, trace } }) {
 }
 
 function Failures({ failures }) {
-	return html`<${Section} title="Carried past ${plural(failures.length, "failure")}">
+	return html`<${Section} title=${plural(failures.length, "failure")}>
 		<dl class="members">
 			${failures.slice(0, MOST_LISTED).map(
 				(f) => html`<div>

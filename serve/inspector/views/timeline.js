@@ -68,6 +68,8 @@ export class Timeline extends Component {
 	#rows = [];
 	/** Whether the list is scrolled to its end, where it stays as a run adds rows. */
 	#atEnd = true;
+	/** Whether the run was seen before its end, and so its last rows are to be seen too. */
+	#live = false;
 	#shown = null;
 
 	componentDidMount() {
@@ -81,12 +83,13 @@ export class Timeline extends Component {
 	componentDidUpdate() {
 		const list = this.#list.current;
 		const { selected, report } = this.props.watch;
+		this.#live ||= report.status === "running" || report.status === "paused";
 		if (selected !== this.#shown) {
 			this.#shown = selected;
 			const top = this.#rows.indexOf(selected) * ROW;
 			if (top >= 0) list.scrollTop = Math.min(Math.max(list.scrollTop, top + ROW - list.clientHeight), top);
 			this.#measure();
-		} else if (this.#atEnd && !selected && (report.status === "running" || report.status === "paused")) {
+		} else if (this.#atEnd && !selected && this.#live) {
 			list.scrollTop = list.scrollHeight;
 		}
 	}
