@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path"
 	"strings"
 	"testing"
 	"time"
@@ -74,9 +75,12 @@ func TestJobsValidateAgainstTheSpec(t *testing.T) {
 		require.NoError(t, err)
 		body, err := io.ReadAll(resp.Body)
 		require.NoError(t, resp.Body.Close())
-		if resp.Body = io.NopCloser(bytes.NewReader(body)); strings.HasSuffix(r.URL.Path, "/models") {
+		switch resp.Body = io.NopCloser(bytes.NewReader(body)); path.Base(r.URL.Path) {
+		case "models":
 			check("VideoModelsListResponse", body)
-		} else {
+		case "generation": // for the cost of the job that failed
+			check("GenerationResponse", body)
+		default:
 			check("VideoGenerationResponse", body)
 		}
 		return resp, err
