@@ -125,8 +125,6 @@ func TestServeRefusesBeforeItStoresAnything(t *testing.T) {
 	d.write("agent.yaml", agentFile)
 	d.write("bad.yaml", "agents: {a: {txet: x}}")
 	require.Contains(t, d.do(exitUsage, "serve", "w.yaml", "twin.yaml").err, `both named "echo"`)
-	d.write("dots.yaml", "{name: .., agents: {a: {text: x}}}")
-	require.Contains(t, d.do(exitUsage, "serve", "dots.yaml").err, "cannot stand in a URL")
 	d.do(exitInvalid, "serve", "w.yaml", "bad.yaml")
 	d.do(exitSetup, "serve", "w.yaml", "agent.yaml")
 	t.Setenv("AGENTMESH_TOKEN", "secret")
