@@ -81,6 +81,9 @@ func (s *service) start(ctx context.Context, paths []string) error {
 			return err
 		}
 		defer h.close()
+		if w.Name() == "." || w.Name() == ".." {
+			return failf(exitUsage, "%s is named %q, which cannot stand in a URL; give it another name", r.File, w.Name())
+		}
 		if first := store.recipes[w.Name()]; first != nil {
 			return failf(exitUsage, "%s and %s are both named %q; give one another name", first.File, r.File, w.Name())
 		}

@@ -125,6 +125,8 @@ func TestServeRefusesBeforeItStoresAnything(t *testing.T) {
 	d.write("agent.yaml", agentFile)
 	d.write("bad.yaml", "agents: {a: {txet: x}}")
 	require.Contains(t, d.do(exitUsage, "serve", "w.yaml", "twin.yaml").err, `both named "echo"`)
+	d.write("dots.yaml", "{name: .., agents: {a: {text: x}}}")
+	require.Contains(t, d.do(exitUsage, "serve", "dots.yaml").err, "cannot stand in a URL")
 	d.do(exitInvalid, "serve", "w.yaml", "bad.yaml")
 	d.do(exitSetup, "serve", "w.yaml", "agent.yaml")
 	t.Setenv("AGENTMESH_TOKEN", "secret")
@@ -239,8 +241,7 @@ func TestServedWorkflowsAreToolsAndAgents(t *testing.T) {
 	d := newDesk(t)
 	d.write("w.yaml", echoFile)
 	d.write("odd.yaml", "name: 'a/b {c} é'\nagents: {say: {text: 'odd {{ input }}'}}")
-	d.write("dots.yaml", "name: '..'\nagents: {say: {text: x}}")
-	s := d.serve("w.yaml", "odd.yaml", "dots.yaml")
+	s := d.serve("w.yaml", "odd.yaml")
 	bearer := "Bearer " + s.agent
 
 	client, err := mcp.Connect(t.Context(), mcp.Config{Name: "own", URL: s.base + "/mcp", Headers: map[string]string{"Authorization": bearer}})
