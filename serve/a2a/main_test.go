@@ -148,6 +148,7 @@ func serveAs(t testing.TB, as a2a.Config, endpoints []serve.Endpoint, changes ..
 	require.NoError(t, err)
 	front := httptest.NewTestServer(t, handler)
 	front.Config.ReadTimeout, front.Config.WriteTimeout = time.Minute, time.Minute
+	front.Config.IdleTimeout = -1 // else it may close a connection just as a test wakes to use it
 	t.Cleanup(func() { require.NoError(t, server.Close()) })
 	return &site{server, t, front.Client(), front.Config}
 }
