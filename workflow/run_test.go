@@ -3,6 +3,7 @@ package workflow_test
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -176,6 +177,20 @@ func TestTextFromOutsideIsNeverEvaluated(t *testing.T) {
   c: {dependsOn: b, tool: note, arguments: {text: "<{{ outputs.b }}>", times: "{{ 1 + 2 }}"}}`, input)
 	require.Equal(t, outputs{"a": input, "b": input, "c": "noted"}, got)
 	require.Equal(t, []note{{"<" + input + ">", 3}}, l.notes)
+}
+
+func TestAnExpressionCannotMultiplyAValueWithoutEnd(t *testing.T) {
+	large := strings.Repeat("x", 1<<20)
+	for _, twice := range []string{"[#acc, #acc]", "({a: #acc, b: #acc})", "concat(#acc, #acc)", "let v = #acc; map(1..2, v)"} {
+		for _, use := range []string{"x", "x == x"} {
+			text := file("\n  a: {text: '{{ let x = reduce(1..40, " + twice + ", [input]); " + use + " }}'}")
+			_, err := compile(t, workflow.Host{}, text).Run(t.Context(), workflow.State{Input: large})
+			require.ErrorContains(t, err, "lists and objects of more than 128 MB", twice)
+		}
+	}
+	got := newLab().outputs(t, `
+  a: {text: '{{ input in ["a", "b"] }} {{ map(concat([1], [2]), [#, {n: #}]) }} {{ [] }}'}`, "b")
+	require.Equal(t, `true [[1,{"n":1}],[2,{"n":2}]] []`, got["a"])
 }
 
 func TestWhyARunFails(t *testing.T) {
