@@ -142,22 +142,17 @@ func (c Conversation) head(ctx context.Context) (h head, err error) {
 // turns returns the turns from this number on.
 func (c Conversation) turns(ctx context.Context, first int) (turns []storedTurn, err error) {
 	filter := run.DocumentFilter{Space: c.space(), After: turnKey(max(first-1, 0)), Limit: 500}
-	for {
-		page, err := c.Store.Documents(ctx, filter)
+	for doc, err := range journal.Documents(ctx, c.Store, filter) {
 		if err != nil {
 			return nil, err
 		}
-		for _, doc := range page {
-			var t storedTurn
-			if err := json.Unmarshal(doc.Data, &t); err != nil {
-				return nil, fmt.Errorf("turn %s: %w", doc.Key, err)
-			}
-			turns, filter.After = append(turns, t), doc.Key
+		var t storedTurn
+		if err := json.Unmarshal(doc.Data, &t); err != nil {
+			return nil, fmt.Errorf("turn %s: %w", doc.Key, err)
 		}
-		if len(page) < filter.Limit {
-			return turns, nil
-		}
+		turns = append(turns, t)
 	}
+	return turns, nil
 }
 
 func (c Conversation) wrap(err error) error {

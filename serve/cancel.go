@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -48,7 +49,7 @@ func (r *recording) heedCancellation(ctx context.Context) error {
 // watchCancellations finds the wishes that other servers have stored for the runs of this one.
 func (s *Server) watchCancellations() {
 	for ctxerr.Sleep(s.ctx, time.Second) == nil {
-		for wish, err := range s.documents(s.ctx, run.DocumentFilter{Space: cancelSpace, OnlyOpen: true}) {
+		for wish, err := range journal.Documents(s.ctx, s.store, run.DocumentFilter{Space: cancelSpace, OnlyOpen: true}) {
 			if err == nil {
 				err = s.fulfil(wish)
 			}

@@ -90,13 +90,13 @@ func (r *recording) catchUp(ctx context.Context) error {
 	if r.last = earlier.LastEvent; earlier.Session == r.Session-1 {
 		r.echoes = newEchoes()
 	}
-	for chunk, err := range s.documents(ctx, run.DocumentFilter{Space: eventSpace, RunID: r.RunID, After: numbered(r.RunID, r.last)}) {
+	for chunk, err := range journal.Documents(ctx, s.store, run.DocumentFilter{Space: eventSpace, RunID: r.RunID, After: numbered(r.RunID, r.last)}) {
 		if err != nil {
 			return err
 		}
 		r.last = numberOf(chunk)
 	}
-	if err := r.calls.load(s.documents(ctx, run.DocumentFilter{Space: callSpace, RunID: r.RunID})); err != nil {
+	if err := r.calls.load(journal.Documents(ctx, s.store, run.DocumentFilter{Space: callSpace, RunID: r.RunID})); err != nil {
 		return err
 	}
 	return r.heedCancellation(ctx)

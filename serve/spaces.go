@@ -1,15 +1,13 @@
 package serve
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
 	"strconv"
 	"strings"
 
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -63,31 +61,6 @@ func (s *Server) lookUp(ctx context.Context, space, key string) (run.Document, e
 
 // read returns nil if there is no such document.
 func (s *Server) read[T any](ctx context.Context, space, key string) (value *T, err error) {
-	doc, err := s.lookUp(ctx, space, key)
-	if doc.Data != nil {
-		err = json.Unmarshal(doc.Data, &value)
-	}
+	_, err = journal.ReadDocument(ctx, s.store, space, key, &value)
 	return value, err
-}
-
-// documents yields all that f selects, a page at a time. An error is the last element.
-func (s *Server) documents(ctx context.Context, f run.DocumentFilter) iter.Seq2[run.Document, error] {
-	f.Limit = cmp.Or(f.Limit, 100)
-	return func(yield func(run.Document, error) bool) {
-		for {
-			page, err := s.store.Documents(ctx, f)
-			if err != nil {
-				yield(run.Document{}, err)
-				return
-			}
-			for _, doc := range page {
-				if f.After = doc.Key; !yield(doc, nil) {
-					return
-				}
-			}
-			if len(page) < f.Limit {
-				return
-			}
-		}
-	}
 }

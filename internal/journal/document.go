@@ -1,9 +1,11 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
+	"iter"
 
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -19,4 +21,26 @@ func ReadDocument[T any](ctx context.Context, store run.Store, space, key string
 		return 0, err
 	}
 	return doc.Version, json.Unmarshal(doc.Data, value)
+}
+
+// Documents yields all that f selects, a page at a time. An error is the last element.
+func Documents(ctx context.Context, store run.Store, f run.DocumentFilter) iter.Seq2[run.Document, error] {
+	f.Limit = cmp.Or(f.Limit, 100)
+	return func(yield func(run.Document, error) bool) {
+		for {
+			page, err := store.Documents(ctx, f)
+			if err != nil {
+				yield(run.Document{}, err)
+				return
+			}
+			for _, doc := range page {
+				if f.After = doc.Key; !yield(doc, nil) {
+					return
+				}
+			}
+			if len(page) < f.Limit {
+				return
+			}
+		}
+	}
 }

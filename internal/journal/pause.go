@@ -2,7 +2,6 @@ package journal
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/agentmesh/agentmesh/run"
@@ -13,21 +12,15 @@ import (
 const PauseSpace = "pause"
 
 func (j *Journal) pauses(ctx context.Context, keep func(run.Document) bool) (kept []run.Document, err error) {
-	filter := run.DocumentFilter{Space: PauseSpace, RunID: j.RunID, Limit: 500}
-	for {
-		page, err := j.Store.Documents(ctx, filter)
+	for d, err := range Documents(ctx, j.Store, run.DocumentFilter{Space: PauseSpace, RunID: j.RunID, Limit: 500}) {
 		if err != nil {
 			return nil, err
 		}
-		last := len(page) < filter.Limit
-		if !last {
-			filter.After = page[len(page)-1].Key
-		}
-		kept = append(kept, slices.DeleteFunc(page, func(d run.Document) bool { return !keep(d) })...)
-		if last {
-			return kept, nil
+		if keep(d) {
+			kept = append(kept, d)
 		}
 	}
+	return kept, nil
 }
 
 // tidyPauses returns the pauses to rewrite as the run comes to this status. One
