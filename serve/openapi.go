@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/agentmesh/agentmesh/internal/schema"
 )
 
 type object = map[string]any
@@ -87,15 +89,13 @@ func (d *describer) nameFor(pipeline string, index int) string {
 	return name.String()
 }
 
-var pointerRef = regexp.MustCompile(`"\$ref":"#([/"])`)
-
 // define adds a schema, whose references lead within it, and returns a reference to it.
-func (d *describer) define(name string, schema json.RawMessage) object {
-	place := "#/components/schemas/" + name
+func (d *describer) define(name string, doc json.RawMessage) object {
+	place := "/components/schemas/" + name
 	var compact bytes.Buffer
-	d.err = errors.Join(d.err, json.Compact(&compact, without("$id", schema))) // against which they would be resolved
-	d.schemas[name] = pointerRef.ReplaceAll(compact.Bytes(), []byte(`"$$ref":"`+place+`$1`))
-	return object{"$ref": place}
+	d.err = errors.Join(d.err, json.Compact(&compact, without("$id", doc))) // against which they would be resolved
+	d.schemas[name] = schema.Rebase(compact.Bytes(), place)
+	return object{"$ref": "#" + place}
 }
 
 func (d *describer) ref(s *shape) object {

@@ -92,16 +92,13 @@ func inputSchema(doc json.RawMessage) (_ json.RawMessage, wrapped bool) {
 	return around("input", doc, keywords{}, "input"), true
 }
 
-var (
-	headerKeyword  = regexp.MustCompile(`"x-mcp-header"\s*:\s*"`)
-	localReference = regexp.MustCompile(`("\$ref"\s*:\s*"#)(/|")`)
-)
+var headerKeyword = regexp.MustCompile(`"x-mcp-header"\s*:\s*"`)
 
 // around returns the schema of an object that has inner as one of its properties, with the
 // references of inner leading where they did.
 func around(name string, inner json.RawMessage, properties keywords, required ...string) json.RawMessage {
 	outer := map[string]any{"type": "object", "properties": properties, "required": required}
-	properties[name] = localReference.ReplaceAll(schema.TrimBOM(inner), []byte("${1}/properties/"+name+"${2}"))
+	properties[name] = schema.Rebase(schema.TrimBOM(inner), "/properties/"+name)
 	var root keywords
 	switch {
 	case string(inner) == "true": // some clients take only an object for a property's schema
