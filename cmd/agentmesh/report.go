@@ -15,6 +15,7 @@ import (
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
+	"github.com/agentmesh/agentmesh/serve"
 	"github.com/agentmesh/agentmesh/workflow"
 )
 
@@ -42,18 +43,12 @@ type report struct {
 	Error    string                     `json:"error,omitempty"`
 }
 
-type failure struct {
-	Node        string `json:"node"`
-	Path        string `json:"path"`
-	Error       string `json:"error"`
-	Skipped     bool   `json:"skipped,omitempty"`
-	RecoveredBy string `json:"recovered_by,omitempty"`
-}
+type failure serve.Failure
 
 func failuresOf(res result) []failure {
 	all := make([]failure, len(res.Failures))
 	for i, f := range res.Failures {
-		all[i] = failure{f.Node, f.Path, advice.ForFile(fmt.Sprint(f.Err)), f.Skipped, f.RecoveredBy}
+		all[i] = failure{Node: f.Node, Path: f.Path, Error: advice.ForFile(fmt.Sprint(f.Err)), Skipped: f.Skipped, RecoveredBy: f.RecoveredBy}
 	}
 	return all
 }

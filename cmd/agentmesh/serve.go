@@ -121,9 +121,14 @@ func (s *service) start(ctx context.Context, paths []string) error {
 
 // endpoint takes the workflow's input, and gives the outputs of its final nodes by name.
 func endpoint(w *workflow.Workflow, p *mesh.Pipeline[workflow.State]) serve.Endpoint {
+	names := w.Final()
 	final := func(s workflow.State) map[string]json.RawMessage {
-		outputs, names := w.Values(s), w.Final()
-		maps.DeleteFunc(outputs, func(node string, _ json.RawMessage) bool { return !slices.Contains(names, node) })
+		all, outputs := w.Values(s), map[string]json.RawMessage{}
+		for _, node := range names {
+			if value, ok := all[node]; ok {
+				outputs[node] = value
+			}
+		}
 		return outputs
 	}
 	e := serve.PipelineAs(p, func(text string) workflow.State { return workflow.State{Input: text} }, final)
