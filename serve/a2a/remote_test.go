@@ -11,6 +11,7 @@ import (
 
 	sdk "github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
+	"github.com/a2aproject/a2a-go/v2/a2asrv/eventqueue"
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentmesh/agentmesh/serve/a2a"
@@ -39,12 +40,24 @@ func newStranger(t testing.TB, changes ...func(*sdk.AgentCard)) *stranger {
 	for _, change := range changes {
 		change(&s.card)
 	}
-	handler := a2asrv.NewHandler(s)
+	handler := a2asrv.NewHandler(s, a2asrv.WithEventQueueManager(tidyQueues{eventqueue.NewInMemoryManager(), t}))
 	s.mux.Handle(a2asrv.WellKnownAgentCardPath, a2asrv.NewStaticAgentCardHandler(&s.card))
 	s.mux.Handle("/rpc", a2asrv.NewJSONRPCHandler(handler))
 	s.mux.Handle("/rest/", http.StripPrefix("/rest", a2asrv.NewRESTHandler(handler)))
 	s.web = httptest.NewTestServer(t, s.mux).Client()
 	return s
+}
+
+// tidyQueues ends with the test the queues that the SDK forgets: a subscription that comes just as its
+// task ends makes a new one, whose goroutine nothing stops.
+type tidyQueues struct {
+	eventqueue.Manager
+	t testing.TB
+}
+
+func (q tidyQueues) CreateReader(ctx context.Context, id sdk.TaskID) (eventqueue.Reader, error) {
+	q.t.Cleanup(func() { _ = q.Destroy(ctx, id) })
+	return q.Manager.CreateReader(ctx, id)
 }
 
 func (s *stranger) Execute(ctx context.Context, x *a2asrv.ExecutorContext) iter.Seq2[sdk.Event, error] {
