@@ -5,6 +5,7 @@ import (
 
 	"github.com/agentmesh/agentmesh/guardrail"
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/portable"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/routing"
 	"github.com/agentmesh/agentmesh/run"
@@ -82,6 +83,10 @@ type Result struct {
 
 	RunID     string
 	SessionID string
+}
+
+func init() {
+	portable.Register(&TurnLimitError{}, &IncompleteError{}, &CannotCompleteError{}, &guardrail.ViolationError{})
 }
 
 // TurnLimitError is the error of a run whose model was still calling tools

@@ -72,14 +72,14 @@ func bound(event string, hook func(context.Context) error, at site.Site) func(co
 	}
 }
 
-// background runs work from the application's start until its stop.
-func background(work func(context.Context)) fx.Hook {
+// background runs work from the application's start until its stop, or until cancel.
+func background(work func(context.Context)) (_ fx.Hook, cancel func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	return fx.StartStopHook(func() { running.Go(func() { work(ctx) }) }, func() {
 		cancel()
 		running.Wait()
-	})
+	}), cancel
 }
 
 type drainer struct{ host *run.Host }

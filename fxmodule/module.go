@@ -12,6 +12,7 @@ package fxmodule
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -26,7 +27,7 @@ import (
 // Module checks everything that is registered, logs runs to the application's
 // *zap.Logger if it has one, and drains them when the application stops. It
 // resumes the stored runs that nobody is working on, and on a stop hands over those
-// that do not finish in time.
+// that do not finish in time. If the application provides a mesh.Cluster, it is a worker of that.
 //
 // If the application provides a harness.PolicyProvider or a harness.Approver,
 // they govern every run of a registered pipeline or agent.
@@ -63,17 +64,19 @@ func newHost(p hostParams) *run.Host {
 
 // environment is what every pipeline is compiled with.
 type environment struct {
-	host  *run.Host
-	store run.Store
+	host    *run.Host
+	store   run.Store
+	cluster mesh.Cluster
 }
 
 type environmentParams struct {
 	fx.In
-	Host  *run.Host
-	Store run.Store `optional:"true"`
+	Host    *run.Host
+	Store   run.Store    `optional:"true"`
+	Cluster mesh.Cluster `optional:"true"`
 }
 
-func newEnvironment(p environmentParams) environment { return environment{p.Host, p.Store} }
+func newEnvironment(p environmentParams) environment { return environment{p.Host, p.Store, p.Cluster} }
 
 const componentGroup = `group:"agentmesh.components"`
 
@@ -89,11 +92,12 @@ type component struct {
 
 type startParams struct {
 	fx.In
-	Lifecycle  fx.Lifecycle
-	Host       *run.Host
-	Logging    logParams
-	Components []component `group:"agentmesh.components"`
-	Check      *modelCheck `optional:"true"`
+	Lifecycle   fx.Lifecycle
+	Shutdowner  fx.Shutdowner
+	Environment environment
+	Logging     logParams
+	Components  []component `group:"agentmesh.components"`
+	Check       *modelCheck `optional:"true"`
 }
 
 // start has had fx build every component. Its hook therefore comes after those
@@ -102,16 +106,7 @@ func start(p startParams) error {
 	if p.Check != nil { // before any run is resumed
 		p.Lifecycle.Append(fx.StartHook(p.Check.of(p.Components)))
 	}
-	adopter := mesh.Adopter{OnError: p.Logging.adoptionFailed}
-	for _, c := range p.Components {
-		if c.pipeline != nil && c.pipeline.Store() != nil {
-			adopter.Pipelines = append(adopter.Pipelines, c.pipeline)
-		}
-	}
-	if len(adopter.Pipelines) > 0 {
-		p.Lifecycle.Append(background(adopter.Run))
-	}
-	p.Lifecycle.Append(fx.StopHook(drainer{p.Host}.drain))
+	p.keepRunsGoing()
 
 	// fx shuffles groups, and errors must not depend on that.
 	slices.SortFunc(p.Components, func(a, b component) int {
@@ -127,4 +122,34 @@ func start(p startParams) error {
 		}
 	}
 	return errors.Join(faults...)
+}
+
+// keepRunsGoing adds the hooks that take up stored runs, and let go of them on a stop.
+func (p startParams) keepRunsGoing() {
+	var durable []mesh.Resumable
+	for _, c := range p.Components {
+		if c.pipeline != nil && c.pipeline.Store() != nil {
+			durable = append(durable, c.pipeline)
+		}
+	}
+	drain := fx.StopHook(drainer{p.Environment.host}.drain)
+	switch {
+	case len(durable) == 0:
+		p.Lifecycle.Append(drain)
+	case p.Environment.cluster == nil:
+		hook, _ := background(mesh.Adopter{Pipelines: durable, OnError: p.Logging.adoptionFailed}.Run)
+		p.Lifecycle.Append(hook)
+		p.Lifecycle.Append(drain)
+	default:
+		var failure error
+		hook, stop := background(func(ctx context.Context) {
+			if failure = (mesh.Worker{Pipelines: durable, OnError: p.Logging.adoptionFailed}).Run(ctx); failure != nil {
+				_ = p.Shutdowner.Shutdown(fx.ExitCode(1))
+			}
+		})
+		p.Lifecycle.Append(fx.StopHook(func() error { return failure }))
+		p.Lifecycle.Append(hook)
+		p.Lifecycle.Append(drain)
+		p.Lifecycle.Append(fx.StopHook(stop)) // first, since other workers are there to go on
+	}
 }

@@ -33,7 +33,7 @@ func Pipeline[S any](name string, declare any, options ...mesh.Option) fx.Option
 
 	compile := func(env environment, args []reflect.Value) (*mesh.Pipeline[S], error) {
 		g := mesh.NewGraph[S]()
-		g.Configure(mesh.WithStore(env.store))
+		g.Configure(mesh.WithStore(env.store), mesh.WithCluster(env.cluster))
 		if out := fn.Call(append([]reflect.Value{reflect.ValueOf(g)}, args...)); len(out) > 0 && !out[0].IsNil() {
 			return nil, fmt.Errorf("pipeline %q (%s): %w", name, at, out[0].Interface().(error))
 		}

@@ -54,6 +54,8 @@ type account struct {
 	agentsAbove int
 	// withinRun says that a durable run set the budget, and will again if it is resumed.
 	withinRun bool
+	// pooled is set once the budget has been left to other processes as well.
+	pooled atomic.Pointer[NamedBudget]
 	// capped says which measures this account limits, and anyCapped which are
 	// limited by it or one around it.
 	capped, anyCapped [2]bool

@@ -28,7 +28,7 @@ func (r *rules) Admit(ctx context.Context, req *model.Request) (model.Attempt, e
 		err = r.restrict(ctx, job.Chats[i])
 	}
 	if err == nil && r.account != nil {
-		err = a.reserve(r.account, r.shared, req, job)
+		err = a.reserve(r, req, job)
 	}
 	// The run hears of a refused attempt too, or it would take the error for that
 	// of a call which never came to the gate, and may have been billed.
@@ -67,7 +67,8 @@ type attempt struct {
 // wholeKey finds the reservation that [Complete] made for a call as a whole.
 type wholeKey struct{}
 
-func (a *attempt) reserve(account *account, shared []NamedBudget, req *model.Request, job *model.Purchase) (err error) {
+func (a *attempt) reserve(under *rules, req *model.Request, job *model.Purchase) (err error) {
+	account := under.account
 	r := &reservation{account: account, job: job}
 	if account.reserves() {
 		if r.bound, err = boundOf(a.ctx, req, account.anyCapped); err != nil {
@@ -81,8 +82,9 @@ func (a *attempt) reserve(account *account, shared []NamedBudget, req *model.Req
 	if err = r.reserve(a.ctx, whole); err == nil {
 		a.reserved = r
 	}
-	for i := 0; i < len(shared) && err == nil; i++ {
-		err = r.stakeIn(a.ctx, shared[i])
+	// A budget that is pooled after this has counted the reservation.
+	for i, stored := 0, under.stored(); i < len(stored) && err == nil; i++ {
+		err = r.stakeIn(a.ctx, stored[i])
 	}
 	if err != nil {
 		if exhausted, ok := errors.AsType[*BudgetError](err); ok {

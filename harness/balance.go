@@ -37,6 +37,11 @@ type balance struct {
 	// Jobs is by hold, which was the id of the stake.
 	Jobs map[string]storedJob `json:"jobs,omitempty"`
 
+	// Seeded says that a pooled budget has what its account had spent before. Run is the run that
+	// it is deleted with, as long as only one has used it.
+	Seeded bool   `json:"seeded,omitempty"`
+	Run    string `json:"run,omitempty"`
+
 	// reserved is the sum of InFlight, which only place and remove may change.
 	reserved amount
 	calls    int
@@ -64,7 +69,7 @@ type unpriced struct {
 // read returns the stored balance and its version. It takes the stakes of dead
 // processes for calls of unknown cost, so that nobody waits for them.
 func (b NamedBudget) read(ctx context.Context, key string) (*balance, int64, error) {
-	state := &balance{ID: run.NewID(), InFlight: map[string]stake{}, Unpriced: map[string]unpriced{}, Jobs: map[string]storedJob{}}
+	state := &balance{ID: run.NewID(), Run: b.runID, InFlight: map[string]stake{}, Unpriced: map[string]unpriced{}, Jobs: map[string]storedJob{}}
 	version, err := journal.ReadDocument(ctx, b.Store, budgetSpace, key, state)
 	if err != nil {
 		return nil, 0, err

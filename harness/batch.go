@@ -140,7 +140,7 @@ func (b NamedBudget) write(ctx context.Context, key string, changes []change) er
 		}
 		data, err := json.Marshal(state)
 		if err == nil {
-			err = b.Store.Commit(ctx, run.Batch{Documents: []run.Document{{Space: budgetSpace, Key: key, Version: version + 1, Data: data}}})
+			err = b.Store.Commit(ctx, run.Batch{Documents: []run.Document{{Space: budgetSpace, Key: key, Version: version + 1, Data: data, RunID: state.Run}}})
 		}
 		if !errors.Is(err, run.ErrConflict) {
 			return err

@@ -36,6 +36,9 @@ type Budget struct {
 // Work that would go beyond a limit is not begun. Its run ends with a
 // [*BudgetError], and its result holds what was done and spent until then.
 func WithBudget(ctx context.Context, b Budget) context.Context {
+	if slot := journal.From(ctx); b != b.local() && slot.Divisible(ctx) {
+		return WithNamedBudget(ctx, poolWithin(slot, b))
+	}
 	// With no end to the work, the timer of MaxDuration is freed when it fires.
 	ctx, _ = openBudget(ctx, b, len(run.From(ctx).Agents()))
 	return ctx

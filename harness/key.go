@@ -103,7 +103,8 @@ func (k *businessKey) lookUp(c *toolCall) (earlier *tool.Result, doubt string, e
 		if err != nil && !errors.Is(err, run.ErrNotFound) {
 			return nil, "", storeFailed(c.scope, err)
 		}
-		if stored.RunID == c.scope.ID() || owner.Status != run.Running || time.Since(began) > keyPatience {
+		// Within one process, a call of the same run would still have the lock.
+		if stored.RunID == c.scope.ID() && !c.slot.Journal().Spread || owner.Status != run.Running || time.Since(began) > keyPatience {
 			// It may have finished between the two reads.
 			if again, err := k.read(c.scope, store); err != nil || again != stored {
 				continue

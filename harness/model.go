@@ -102,7 +102,7 @@ func (r *rules) Unreserved(ctx context.Context, asked string, counted model.Atte
 		return counted
 	}
 	nothing := &reservation{account: r.account}
-	for _, b := range r.shared {
+	for _, b := range r.stored() {
 		if key, err := b.key(); err == nil { // else the chat's own attempts are refused
 			nothing.shares = append(nothing.shares, &share{NamedBudget: b, key: key})
 		}

@@ -19,6 +19,10 @@ type NamedBudget struct {
 	// Budget's limits of cost, tokens and calls are shared. Those of duration and
 	// depth are as for [WithBudget].
 	Budget
+
+	// pooled says that it stands for a budget with no name, and runID that it is deleted with that run.
+	pooled bool
+	runID  string
 }
 
 // Period is how often a [NamedBudget] starts anew, by the calendar in UTC.
@@ -38,7 +42,7 @@ var periodLayouts = map[Period]string{Forever: "", Hourly: "2006-01-02T15", Dail
 // before it is made, so the limit holds across processes and crashes. Named twice, a
 // budget counts each call once, under the lower limits.
 func WithNamedBudget(ctx context.Context, b NamedBudget) context.Context {
-	ctx = WithBudget(ctx, Budget{MaxDuration: b.MaxDuration, MaxDepth: b.MaxDepth})
+	ctx = WithBudget(ctx, b.local())
 	return with(ctx, func(r *rules) {
 		// The account is new, and bounds the calls that the store is to reserve.
 		r.account.anyCapped[cost] = r.account.anyCapped[cost] || b.MaxCost.IsSet()
@@ -83,8 +87,8 @@ func (b NamedBudget) key() (string, error) {
 // in none: a tenant who is refused must not use up a budget that others share.
 func (r *rules) countToolCall(ctx context.Context) (err error) {
 	var counted []tally
-	for i := 0; i < len(r.shared) && err == nil; i++ {
-		counted, err = r.shared[i].countToolCall(ctx, counted)
+	for i, stored := 0, r.stored(); i < len(stored) && err == nil; i++ {
+		counted, err = stored[i].countToolCall(ctx, counted)
 	}
 	if err == nil {
 		err = r.account.countToolCall(ctx)

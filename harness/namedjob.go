@@ -26,7 +26,7 @@ type storedJob struct {
 
 // EndJob is told of a job's end by [model.EndJob]. Other processes may have started the job.
 func (r *rules) EndJob(ctx context.Context, hold string, job model.Job[struct{}]) {
-	for _, b := range r.shared {
+	for _, b := range r.stored() {
 		if key, err := b.key(); err == nil {
 			b.endJob(context.WithoutCancel(ctx), key, hold, job)
 		}

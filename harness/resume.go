@@ -13,13 +13,17 @@ import (
 
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/money"
+	"github.com/agentmesh/agentmesh/internal/portable"
 	"github.com/agentmesh/agentmesh/run"
 )
 
 // ErrNoProvider refuses to resume, without a [PolicyProvider], a run that began under one.
 var ErrNoProvider = errors.New("the run began under a policy provider, and there is none now")
 
-func init() { journal.Govern = govern }
+func init() {
+	journal.Govern, journal.Narrow = govern, narrow
+	portable.Register(&BudgetError{}, &DeniedError{}, &VerificationError{})
+}
 
 // storedRules is what governed a durable run as it began. Its JSON is stored, and so
 // cannot change without a migration.
@@ -33,22 +37,29 @@ type storedRules struct {
 	// Budget is what was left of all the budgets that have no name.
 	Budget Budget        `json:"budget,omitzero"`
 	Named  []NamedBudget `json:"named,omitempty"`
+	// Pooled stand for those with no name in a run that is spread.
+	Pooled []NamedBudget `json:"pooled,omitempty"`
 }
 
-// Snapshot is asked by the journal as a durable run begins.
-func (r *rules) Snapshot(ctx context.Context, store run.Store) (journal.Rules, error) {
+// Snapshot is asked by the journal as a durable run begins, or is left to a worker.
+func (r *rules) Snapshot(ctx context.Context, j *journal.Journal, spread bool) (_ journal.Rules, err error) {
 	stored := storedRules{Identity: r.identity, Roles: r.roles, Policies: grant(r.policies).policies(), Providers: len(r.providers) > 0}
-	if stored.Providers {
+	if stored.Providers && r.identity != nil {
 		stored.Provided = r.provided(ctx)
 	}
 	if r.account != nil {
 		stored.Budget = r.account.left()
 	}
 	for _, b := range r.shared {
-		if b.Store != store {
+		if b.Store != j.Store {
 			return journal.Rules{}, fmt.Errorf("the budget %q is kept in another store than the run, where a resume would not find it", b.Name)
 		}
 		stored.Named = append(stored.Named, b)
+	}
+	if spread {
+		if stored.Pooled, err = r.account.pool(ctx, j.Store, j.RunID); err != nil {
+			return journal.Rules{}, err
+		}
 	}
 	data, err := json.Marshal(stored)
 	return journal.Rules{Subject: cmp.Or(r.identity, &Identity{}).Subject, Harness: data}, err
@@ -94,11 +105,45 @@ func (a *account) left() (b Budget) {
 	return b
 }
 
+func readRules(data json.RawMessage) (stored storedRules, err error) {
+	if err := json.Unmarshal(data, &stored); data != nil && err != nil {
+		return stored, fmt.Errorf("its stored rules cannot be read: %w", err)
+	}
+	return stored, nil
+}
+
+// withStoredBudgets returns ctx under those of the budgets that are in the store, and the limits
+// that are left for a budget of this process to keep.
+func (s *storedRules) withStoredBudgets(ctx context.Context, store run.Store) (context.Context, Budget) {
+	for i, named := range slices.Concat(s.Named, s.Pooled) {
+		named.Store, named.MaxDuration, named.pooled = store, 0, i >= len(s.Named) // the duration is in s.Budget
+		ctx = WithNamedBudget(ctx, named)
+	}
+	if len(s.Pooled) > 0 {
+		return ctx, s.Budget.local()
+	}
+	return ctx, s.Budget
+}
+
+// narrow returns ctx as a worker gets it from the caller who has resumed a run.
+func narrow(ctx context.Context, j *journal.Journal, data json.RawMessage) (context.Context, error) {
+	stored, err := readRules(data)
+	if err != nil {
+		return nil, err
+	}
+	ctx = with(ctx, func(r *rules) { r.identity, r.roles, r.needsProvider = stored.Identity, stored.Roles, stored.Providers })
+	for _, p := range stored.Policies {
+		ctx = WithPolicy(ctx, p)
+	}
+	ctx, budget := stored.withStoredBudgets(ctx, j.Store)
+	return WithBudget(ctx, budget), nil
+}
+
 // govern returns ctx under the stored rules as well as its own.
 func govern(ctx context.Context, j *journal.Journal, data json.RawMessage) (context.Context, context.CancelFunc, error) {
-	var stored storedRules
-	if err := json.Unmarshal(data, &stored); data != nil && err != nil {
-		return nil, nil, fmt.Errorf("its stored rules cannot be read: %w", err)
+	stored, err := readRules(data)
+	if err != nil {
+		return nil, nil, err
 	}
 	ctx = with(ctx, func(r *rules) {
 		// Somebody else who resumes it, such as an approver, lends it nothing.
@@ -115,12 +160,8 @@ func govern(ctx context.Context, j *journal.Journal, data json.RawMessage) (cont
 			r.began = &firstGrant{identity: stored.Identity, roles: stored.Roles, policies: stored.Provided}
 		}
 	})
-	for _, named := range stored.Named {
-		named.Store, named.MaxDuration = j.Store, 0 // the duration is in stored.Budget
-		ctx = WithNamedBudget(ctx, named)
-	}
-	budget := stored.Budget.narrow(Budget{MaxCost: journal.CostCap(ctx)})
-	if budget == (Budget{}) {
+	ctx, budget := stored.withStoredBudgets(ctx, j.Store)
+	if budget = budget.narrow(Budget{MaxCost: journal.CostCap(ctx)}); budget == (Budget{}) && len(stored.Pooled) == 0 {
 		return ctx, func() {}, nil
 	}
 	if budget.MaxDuration > 0 {
@@ -163,14 +204,20 @@ func (f *firstGrant) bind(ctx context.Context, providers []placed[PolicyProvider
 
 // Recall is told by the journal of calls that are replayed. Budgets from outside the
 // run have them already.
-func (r *rules) Recall(calls []*journal.Call) {
+func (r *rules) Recall(calls []*journal.Call) { r.charge(calls, true) }
+
+// Absorb is told of calls that another process has made. Budgets from within the run get them
+// as they are replayed.
+func (r *rules) Absorb(calls []*journal.Call) { r.charge(calls, false) }
+
+func (r *rules) charge(calls []*journal.Call, withinRun bool) {
 	if r.account == nil {
 		return
 	}
 	r.account.books.Lock()
 	defer r.account.books.Unlock()
 	for a := range r.account.chain() {
-		if a.withinRun {
+		if a.withinRun == withinRun {
 			a.recall(calls)
 		}
 	}

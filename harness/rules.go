@@ -28,6 +28,8 @@ type rules struct {
 	approvers []placed[Approver]
 	// began is set in a resumed run that began under providers.
 	began *firstGrant
+	// needsProvider is set in a worker whose caller had one.
+	needsProvider bool
 }
 
 // placed is a rule with the depth in a run at which it was set, 0 being outside.
@@ -65,7 +67,7 @@ func with(ctx context.Context, change func(*rules)) context.Context {
 
 // AdmitRun is asked by package run before a pipeline or an agent begins.
 func (r *rules) AdmitRun() error {
-	if len(r.providers) == 0 && r.began != nil {
+	if len(r.providers) == 0 && (r.began != nil || r.needsProvider) {
 		return ErrNoProvider
 	}
 	if len(r.providers) > 0 && r.identity == nil {

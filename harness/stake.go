@@ -135,7 +135,9 @@ func (s *share) judge(r *reservation, state *balance) verdict {
 }
 
 func (b NamedBudget) refuse(e *BudgetError) *BudgetError {
-	e.Reason = fmt.Sprintf("in %q, %s", b.Name, e.Reason)
+	if !b.pooled {
+		e.Reason = fmt.Sprintf("in %q, %s", b.Name, e.Reason)
+	}
 	return e
 }
 

@@ -30,27 +30,55 @@ var errStalled = fmt.Errorf("%d processes in a row died or lost the run without 
 type shunning struct {
 	until time.Time
 	lasts time.Duration
+	// updated is set for a run that has been dispatched, as it then was.
+	updated time.Time
 }
+
+// dispatching is how long a run's caller has to dispatch it, before an adopter does.
+const dispatching = 5 * time.Second
 
 // Resumable is a [*Pipeline] of any state type.
 type Resumable interface {
 	Name() string
 	// Store returns the store of [WithStore], or nil.
 	Store() run.Store
+	// workers is nil unless a cluster does the runs.
+	workers() Cluster
+	lease() time.Duration
 	adopt(ctx context.Context, id string) error
+	advance(ctx context.Context, id string) error
+	visit(ctx context.Context, id, place string) error
 }
 
 // Store returns the store of [WithStore], or nil.
 func (p *Pipeline[S]) Store() run.Store { return p.store }
 
+func (p *Pipeline[S]) lease() time.Duration { return p.leaseTTL }
+
+func (p *Pipeline[S]) workers() Cluster {
+	if p.store == nil {
+		return nil
+	}
+	return p.cluster
+}
+
 func (p *Pipeline[S]) adopt(ctx context.Context, id string) error {
-	_, err := p.resume(ctx, id, true)
+	if p.cluster != nil {
+		return p.cluster.Dispatch(ctx, Task{Pipeline: p.name, RunID: id})
+	}
+	_, err := p.resume(ctx, id, byAdopter)
+	return err
+}
+
+func (p *Pipeline[S]) advance(ctx context.Context, id string) error {
+	_, err := p.resume(ctx, id, byWorker)
 	return err
 }
 
 // Adopter resumes the stored runs that nobody is working on: those whose process
 // died or stopped, and paused ones that have been decided or have expired. Run one
-// in each long-lived process. Package fxmodule does.
+// in each long-lived process. Package fxmodule does. It leaves the runs of a pipeline
+// with a [Cluster] to that.
 type Adopter struct {
 	// Pipelines are those whose runs it takes up. One with no store is ignored.
 	Pipelines []Resumable
@@ -113,7 +141,7 @@ func (s *adoption) sweep(ctx, work context.Context, store run.Store, pipelines m
 	for filter := (run.Filter{Due: true, Limit: 100}); ; {
 		page, err := store.Runs(ctx, filter)
 		for _, info := range page {
-			if p := pipelines[info.Pipeline]; p != nil && !s.take(work, p, info.ID) {
+			if p := pipelines[info.Pipeline]; p != nil && !s.take(work, p, info) {
 				return nil
 			}
 		}
@@ -125,13 +153,20 @@ func (s *adoption) sweep(ctx, work context.Context, store run.Store, pipelines m
 }
 
 // take reports whether there is room for more runs.
-func (s *adoption) take(ctx context.Context, p Resumable, id string) bool {
+func (s *adoption) take(ctx context.Context, p Resumable, info run.Info) bool {
+	id, clustered := info.ID, p.workers() != nil
+	if clustered && info.Status != run.Paused && time.Since(info.Updated).Abs() < dispatching {
+		return true
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.busy) >= cmp.Or(s.MaxRuns, 256) {
 		return false
 	}
 	last := s.shunned[id]
+	if !last.updated.IsZero() && info.Status == run.Paused && !info.Updated.Equal(last.updated) {
+		last = shunning{} // it has paused anew
+	}
 	if time.Now().Before(last.until) || s.busy[id] {
 		return true
 	}
@@ -144,9 +179,14 @@ func (s *adoption) take(ctx context.Context, p Resumable, id string) bool {
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if delete(s.busy, id); failed {
-			lasts := min(max(2*last.lasts, firstShunning), longestShunning)
-			s.shunned[id] = shunning{time.Now().Add(lasts), lasts}
+		delete(s.busy, id)
+		switch lasts := min(max(2*last.lasts, firstShunning), longestShunning); {
+		case clustered && failed:
+			s.shunned[id] = shunning{until: time.Now().Add(dispatching), lasts: last.lasts}
+		case clustered: // it stays due for as long as it waits for a worker
+			s.shunned[id] = shunning{time.Now().Add(lasts), lasts, info.Updated}
+		case failed:
+			s.shunned[id] = shunning{until: time.Now().Add(lasts), lasts: lasts}
 		}
 	})
 	return true

@@ -84,6 +84,7 @@ func (r *RetryPolicy) admits(err error) bool {
 func (p *policy) attempt(ctx context.Context, slot *journal.Slot, n int, work func(context.Context) error) error {
 	f := &frame{attempt: true}
 	f.open(ctx)
+	f.hooked = f.hooked || len(p.hooks) > 0
 	f.restore(slot)
 	err := failing(slot)
 	if err == nil {
@@ -112,7 +113,7 @@ func (p *policy) hooked(ctx context.Context, n int, hooks []AttemptHook, work fu
 	if release != nil {
 		defer func() {
 			if failed := release(err); failed != nil && !errors.Is(err, failed) {
-				err = errors.Join(err, releaseError{path, failed})
+				err = errors.Join(err, &releaseError{path, failed})
 			}
 		}()
 	}
@@ -145,7 +146,7 @@ func (p *policy) timed(ctx context.Context, work func(context.Context) error) er
 // IsTransient reports whether err may be gone on the next try: a model's error
 // that is retryable, a timeout, or an error wrapped by [Transient].
 func IsTransient(err error) bool {
-	if _, marked := errors.AsType[transientError](err); marked {
+	if _, marked := errors.AsType[*transientError](err); marked {
 		return true
 	}
 	if failed, ok := errors.AsType[*model.Error](err); ok {
@@ -164,9 +165,10 @@ func Transient(err error) error {
 	if err == nil {
 		return nil
 	}
-	return transientError{err}
+	return &transientError{err}
 }
 
-type transientError struct{ error }
+type transientError struct{ Err error }
 
-func (e transientError) Unwrap() error { return e.error }
+func (e *transientError) Error() string { return e.Err.Error() }
+func (e *transientError) Unwrap() error { return e.Err }

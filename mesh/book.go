@@ -83,7 +83,7 @@ func (x *execution[S]) callDurably(ctx context.Context, t *token[S], v *vertex[S
 		name += ">" + v.name // it may stand in for several nodes at once
 	}
 	slot := x.book.slot.Child(name)
-	done, err := replay(ctx, slot)
+	done, err := v.policy.outcome(ctx, slot, slot)
 	switch {
 	case err != nil:
 		return err
@@ -97,7 +97,17 @@ func (x *execution[S]) callDurably(ctx context.Context, t *token[S], v *vertex[S
 	if err := x.read(t); err != nil {
 		return err
 	}
+	if slot.IsDestination() {
+		return (&place{ctx, slot, func(scope *run.Scope, slot *journal.Slot, _ string) error {
+			t.saved = nil // the owner may not have that at hand
+			return x.performDurably(scope, t, v, slot)
+		}}).stay()
+	}
+	return x.performDurably(ctx, t, v, slot)
+}
 
+// performDurably does and records the work of v, and gives t its state.
+func (x *execution[S]) performDurably(ctx context.Context, t *token[S], v *vertex[S], slot *journal.Slot) (err error) {
 	var next *S
 	work := func(ctx context.Context) (err error) {
 		next, err = x.perform(ctx, t, v)

@@ -51,6 +51,7 @@ type compiler[S any] struct {
 	vertices     []vertex[S]
 	index        map[string]int
 	forks, skips bool
+	distributes  bool
 	faults       []error
 }
 
@@ -77,12 +78,14 @@ func (g *Graph[S]) Compile(name string, options ...Option) (*Pipeline[S], error)
 	if p.leaseTTL <= 0 {
 		c.fault("WithLease(%v) lets no process keep a run", p.leaseTTL)
 	}
-	if p.store != nil {
-		if _, err := storable.Of[S](); err != nil {
+	c.addNodes(g.nodes, p.nodeDefaults)
+	if p.store != nil || c.distributes {
+		if _, err := storable.Of[S](); err != nil && p.store != nil {
 			c.fault("a store needs a state that survives as JSON, but %v", err)
+		} else if err != nil {
+			c.fault("a distributed node needs a state that survives as JSON, but %v", err)
 		}
 	}
-	c.addNodes(g.nodes, p.nodeDefaults)
 	c.addExits(g.exits)
 	c.addExtras(g.extras)
 	c.linkFallbacks()
@@ -123,6 +126,7 @@ func (c *compiler[S]) addNodes(nodes []nodeDecl[S], defaults []NodeOption) {
 			c.fault("node %q (%s): %v", n.name, n.site, err)
 		}
 		c.skips = c.skips || policy != nil && policy.onError == SkipDependents
+		c.distributes = c.distributes || policy != nil && policy.distributed
 		c.index[n.name] = len(c.vertices)
 		c.vertices = append(c.vertices, vertex[S]{name: n.name, node: n.node, site: n.site, policy: policy, recovery: n.recovery})
 	}

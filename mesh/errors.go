@@ -6,7 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/agentmesh/agentmesh/internal/portable"
 )
+
+func init() {
+	portable.Register(&Error{}, &StepLimitError{}, &ConflictError{}, &TimeoutError{}, &UndoError{}, &releaseError{}, &transientError{})
+}
 
 // ErrInput is matched by the error of a run whose first state a check of
 // [Graph.AddCheck] has refused.
@@ -77,22 +83,22 @@ func (e *UndoError) Error() string { return fmt.Sprintf("undoing %q failed: %v",
 func (e *UndoError) Unwrap() error { return e.Err }
 
 type releaseError struct {
-	path string
-	err  error
+	Path string
+	Err  error
 }
 
-func (e releaseError) Error() string {
-	return fmt.Sprintf("releasing the attempt hook of %q failed: %v", e.path, e.err)
+func (e *releaseError) Error() string {
+	return fmt.Sprintf("releasing the attempt hook of %q failed: %v", e.Path, e.Err)
 }
 
-func (e releaseError) Unwrap() error { return e.err }
+func (e *releaseError) Unwrap() error { return e.Err }
 
 // withLeftovers returns first with the failures to clean up that later holds.
 // Those must reach the caller even from work that was cancelled because of
 // first. The cancellation itself must not, or it would pass for the caller's own.
 func withLeftovers(first, later error) error {
 	switch e := later.(type) { //nolint:errorlint // this is the walk down the tree
-	case *UndoError, releaseError:
+	case *UndoError, *releaseError:
 		return errors.Join(first, later)
 	case interface{ Unwrap() error }:
 		return withLeftovers(first, e.Unwrap())

@@ -13,7 +13,9 @@ type frame struct {
 	context.Context
 	outer   *frame
 	attempt bool
-	undoer  *undoer // of the pipeline at work, in a durable run
+	// hooked says that an attempt around it has acquired something in this process.
+	hooked bool
+	undoer *undoer // of the pipeline at work, in a durable run
 
 	mu       sync.Mutex
 	undos    []undo
@@ -29,7 +31,7 @@ func frameOf(ctx context.Context) *frame {
 
 func (f *frame) open(ctx context.Context) {
 	if f.Context, f.outer = ctx, frameOf(ctx); f.outer != nil {
-		f.undoer = f.outer.undoer
+		f.undoer, f.hooked = f.outer.undoer, f.outer.hooked
 	}
 }
 
@@ -44,6 +46,8 @@ func (f *frame) Value(key any) any {
 	}
 	return f.Context.Value(key)
 }
+
+func (f *frame) holdsResource() bool { return f != nil && f.hooked }
 
 func (f *frame) add(undos []undo, failures []Failure) {
 	if f == nil || len(undos)+len(failures) == 0 {
@@ -75,6 +79,6 @@ func (f *frame) tolerated() []Failure {
 func (f *frame) commit(failures []Failure) {
 	if f.outer != nil {
 		// Those of an earlier process are there already, in their order.
-		f.outer.add(slices.DeleteFunc(f.takeUndos(), func(u undo) bool { return u.pipeline == nil }), failures)
+		f.outer.add(slices.DeleteFunc(f.takeUndos(), func(u undo) bool { return u.restored }), failures)
 	}
 }

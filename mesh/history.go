@@ -62,7 +62,7 @@ func (p *Pipeline[S]) Fork(ctx context.Context, id string, step int, state S, op
 	if err != nil {
 		return Result[S]{State: state}, &Error{Pipeline: p.name, Err: fmt.Errorf("run %q: %w", id, err)}
 	}
-	return p.conduct(ctx, state, p.runOptions(options), func(x *execution[S]) error { return x.create(seed) })
+	return p.start(ctx, state, options, seed)
 }
 
 type storedStep struct {

@@ -59,6 +59,9 @@ func Map[In, Out any](ctx context.Context, items []In, concurrency int, fn func(
 		if err := m.open(outer); err != nil {
 			return m.results, err
 		}
+		if m.slot.IsDestination() {
+			return m.results, (&place{m.scope, m.slot, m.doPart}).stay()
+		}
 	}
 
 	var workers sync.WaitGroup
@@ -102,6 +105,8 @@ func (m *mapping[In, Out]) configure(concurrency int, options []NodeOption) (err
 		return errors.New("the concurrency is negative")
 	case m.policy.mode() > Isolate:
 		return errors.New("the error mode of items is Stop or Isolate")
+	case m.policy != nil && m.policy.distributed && m.unfit() != nil:
+		return fmt.Errorf("distributed items and their values must survive as JSON, but %w", m.unfit())
 	case m.retries():
 		if m.copies, err = deep.For[In](); err != nil {
 			return fmt.Errorf("a retry needs copies of the item, but %w", err)
@@ -110,17 +115,22 @@ func (m *mapping[In, Out]) configure(concurrency int, options []NodeOption) (err
 	return nil
 }
 
+func (m *mapping[In, Out]) unfit() error {
+	_, in := storable.Of[In]()
+	_, out := storable.Of[Out]()
+	return cmp.Or(in, out)
+}
+
 // open finds the map's place in a durable run.
 func (m *mapping[In, Out]) open(outer *journal.Slot) (err error) {
 	var items journal.Hasher
 	_, unfitIn := storable.Of[In]()
-	_, unfitOut := storable.Of[Out]()
 	for i := 0; i < len(m.items) && unfitIn == nil; i++ {
 		var text json.RawMessage
 		text, unfitIn = storable.Marshal(&m.items[i])
 		items.Add(text)
 	}
-	m.keepsValues = unfitIn == nil && unfitOut == nil
+	m.keepsValues = unfitIn == nil && m.unfit() == nil
 	m.slot, err = outer.Open(m.scope, "map", items.Sum())
 	return err
 }
@@ -131,7 +141,10 @@ func (m *mapping[In, Out]) try(scope *run.Scope, out *Out, work func(context.Con
 		return m.policy.try(scope, work)
 	}
 	slot := m.slot.At(scope.Name())
-	switch done, err := replay(scope, slot); {
+	if !m.keepsValues && m.policy != nil && m.policy.distributed {
+		return errors.New("it is distributed, but some item of its map has no JSON")
+	}
+	switch done, err := m.policy.outcome(scope, m.slot, slot); {
 	case err != nil:
 		return err
 	case done != nil && done.Err != nil:
@@ -142,12 +155,41 @@ func (m *mapping[In, Out]) try(scope *run.Scope, out *Out, work func(context.Con
 	case !m.keepsValues:
 		return m.policy.tryDurably(slot.Within(scope), work)
 	}
+	return m.record(scope, slot, out, work)
+}
+
+func (m *mapping[In, Out]) record(scope *run.Scope, slot *journal.Slot, out *Out, work func(context.Context) error) error {
 	return record(scope, slot, m.policy, work, func(done *finished) (err error) {
 		if done.Err == nil {
 			done.Value, err = journal.Encode("the value", out)
 		}
 		return err
 	})
+}
+
+// doPart is the work of a guest.
+func (m *mapping[In, Out]) doPart(apart *run.Scope, slot *journal.Slot, item string) error {
+	i, err := strconv.Atoi(item)
+	if err != nil || i < 0 || i >= len(m.items) {
+		return fmt.Errorf("the map has no item %q", item)
+	}
+	scope := apart.Enter(run.Item, item)
+	defer scope.End(nil)
+	var out Out
+	return m.record(scope, slot, &out, func(ctx context.Context) error { return m.call(ctx, scope, i, &out) })
+}
+
+// call is one attempt of an item.
+func (m *mapping[In, Out]) call(ctx context.Context, scope *run.Scope, i int, out *Out) (err error) {
+	item := &m.items[i]
+	if m.retries() {
+		item = new(In)
+		err = m.copies.Copy(item, &m.items[i])
+	}
+	if err = cmp.Or(err, ctxerr.Of(ctx)); err == nil {
+		*out, err = m.fn(ctx, *item)
+	}
+	return scope.Conclude(err)
 }
 
 func (m *mapping[In, Out]) retries() bool { return m.policy != nil && m.policy.retry.MaxAttempts > 1 }
@@ -193,17 +235,7 @@ func (m *mapping[In, Out]) do(i int) error {
 	scope.Emit(run.Event{Kind: run.ItemStarted, Name: scope.Name(), Index: i, Count: len(m.items)})
 
 	var out Out
-	err := m.try(scope, &out, func(ctx context.Context) (err error) {
-		item := &m.items[i]
-		if m.retries() {
-			item = new(In)
-			err = m.copies.Copy(item, &m.items[i])
-		}
-		if err = cmp.Or(err, ctxerr.Of(ctx)); err == nil {
-			out, err = m.fn(ctx, *item)
-		}
-		return scope.Conclude(err)
-	})
+	err := m.try(scope, &out, func(ctx context.Context) error { return m.call(ctx, scope, i, &out) })
 	result := Item[Out]{Err: err, Usage: scope.Bill().Total()}
 	if err == nil {
 		result.Value = out

@@ -24,6 +24,7 @@ type settings struct {
 	store        run.Store
 	leaseTTL     time.Duration
 	host         *run.Host
+	cluster      Cluster
 	prepare      []func(context.Context) context.Context
 }
 

@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -63,7 +64,7 @@ func (p *Pipeline[S]) Run(ctx context.Context, state S, options ...RunOption) (R
 	if outer := journal.From(ctx); outer != nil {
 		open = func(x *execution[S]) error { return x.openInnerBook(outer) }
 	} else if p.store != nil && run.From(ctx).Depth() == 0 {
-		open = func(x *execution[S]) error { return x.create(nil) }
+		return p.start(ctx, state, options, nil)
 	}
 	return p.conduct(ctx, state, p.runOptions(options), open)
 }
@@ -93,12 +94,17 @@ func (p *Pipeline[S]) conduct(caller context.Context, state S, opts run.Options,
 		}
 	}
 
-	if x.journal == nil {
+	switch {
+	case x.journal == nil:
 		res.State, res.Failures, err = x.complete()
-	} else {
+	case x.dispatched:
+		err = x.await(&res)
+	default:
 		err = x.completeDurably(caller, &res)
 	}
+	traced := res.TraceID // by a worker
 	res.RunID, res.Bill, res.Record = x.scope.ID(), x.scope.Bill(), x.scope.Record()
+	res.TraceID = cmp.Or(traced, res.TraceID)
 	res.Usage, res.Metrics.Duration = res.Bill.Total(), time.Since(epoch)-began
 	return res, err
 }

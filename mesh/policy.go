@@ -14,12 +14,13 @@ import (
 type NodeOption func(*policy)
 
 type policy struct {
-	timeout   time.Duration
-	retry     RetryPolicy
-	onError   ErrorMode
-	fallback  string
-	collector bool
-	hooks     []AttemptHook
+	timeout     time.Duration
+	retry       RetryPolicy
+	onError     ErrorMode
+	fallback    string
+	collector   bool
+	distributed bool
+	hooks       []AttemptHook
 }
 
 // Timeout limits each attempt. The node's context is cancelled, and whatever it

@@ -1,6 +1,7 @@
 package mesh
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 
@@ -37,7 +38,7 @@ type (
 	storedFailure struct {
 		Node        string         `json:"node"`
 		Path        string         `json:"path"`
-		Err         *journal.Error `json:"error"`
+		Err         *journal.Error `json:"error,omitempty"`
 		Skipped     bool           `json:"skipped,omitempty"`
 		RecoveredBy string         `json:"recovered_by,omitempty"`
 	}
@@ -45,12 +46,20 @@ type (
 
 // replay returns what came of the node or item in slot, or nil if it has to run.
 func replay(ctx context.Context, slot *journal.Slot) (*finished, error) {
+	if slot.Last(journal.KindNode) == nil {
+		return nil, cmp.Or(slot.Astray(ctx), run.From(ctx).HandedOver())
+	}
+	run.From(ctx).MarkReplayed()
+	return recorded(ctx, slot)
+}
+
+// recorded returns what slot has of that, or nil, and gives the work around it what it spent and tolerated.
+func recorded(ctx context.Context, slot *journal.Slot) (*finished, error) {
 	e := slot.Last(journal.KindNode)
 	if e == nil {
-		return nil, run.From(ctx).HandedOver()
+		return nil, nil
 	}
 	done, err := e.Decode[finished]()
-	run.From(ctx).MarkReplayed()
 	slot.RecallAll(ctx)
 	var inner []Failure
 	for _, f := range done.Inner {

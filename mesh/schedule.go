@@ -23,6 +23,8 @@ type execution[S any] struct {
 	cancel  context.CancelCauseFunc // nil for a plain chain
 	book    *book                   // nil unless the run is durable
 	journal *journal.Journal        // of the outermost pipeline of such a run
+	// dispatched says that a cluster has the run, for which this process only waits.
+	dispatched bool
 	// visits needs no lock: only one token at a time can be at a vertex.
 	visits []int32
 	writes atomic.Int64

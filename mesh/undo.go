@@ -16,12 +16,14 @@ import (
 // undo compensates for one completed visit of a node.
 type undo struct {
 	// pipeline is the scope that the node ran in. It is nil if that was in an
-	// earlier process.
+	// earlier process, or in another.
 	pipeline   *run.Scope
 	node, path string
 	timeout    time.Duration
 	run        func(context.Context) error
 	slot       *journal.Slot // nil unless the run is durable
+	// restored says that each frame around it has taken it from the journal.
+	restored bool
 }
 
 // owed is the data of journal.KindUndo.
@@ -35,7 +37,7 @@ type owed struct {
 // keepUndo keeps a copy of the state for the undo, since later nodes own it.
 func (x *execution[S]) keepUndo(ctx context.Context, t *token[S], v *vertex[S], state *S) error {
 	kept := new(*state)
-	u := undo{x.scope, v.name, x.scope.Path() + "/" + v.name, x.undoTimeout, func(ctx context.Context) error { return v.undo(ctx, *kept) }, journal.From(ctx)}
+	u := undo{x.scope, v.name, x.scope.Path() + "/" + v.name, x.undoTimeout, func(ctx context.Context) error { return v.undo(ctx, *kept) }, journal.From(ctx), false}
 	frameOf(ctx).add([]undo{u}, nil)
 	copied := new(S)
 	err := x.states.Copy(copied, state)
@@ -85,9 +87,17 @@ func (p *Pipeline[S]) registerUndos() {
 }
 
 // restore gives f the undos that were recorded within slot.
-func (f *frame) restore(slot *journal.Slot) {
+func (f *frame) restore(slot *journal.Slot) { f.undos = f.recordedUndos(slot, 0, true) }
+
+// inherit gives f the undos that another worker has recorded within slot, from an entry on.
+func (f *frame) inherit(slot *journal.Slot, from int) { f.add(f.recordedUndos(slot, from, false), nil) }
+
+func (f *frame) recordedUndos(slot *journal.Slot, from int, restored bool) (undos []undo) {
 	own := f.undoer
 	for _, e := range slot.Below(journal.KindUndo) {
+		if e.Seq < from {
+			continue
+		}
 		o, err := e.Decode[owed]()
 		by := own
 		if by == nil || by.pipeline != o.Pipeline {
@@ -99,7 +109,7 @@ func (f *frame) restore(slot *journal.Slot) {
 			by = &undoer{timeout: defaultUndoTimeout}
 			err = errors.Join(err, fmt.Errorf("this program has not compiled the pipeline %q with undos", o.Pipeline))
 		}
-		f.undos = append(f.undos, undo{nil, o.Node, o.Path, by.timeout, func(ctx context.Context) error {
+		undos = append(undos, undo{nil, o.Node, o.Path, by.timeout, func(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
@@ -108,8 +118,9 @@ func (f *frame) restore(slot *journal.Slot) {
 				return err
 			}
 			return by.run(ctx, o.Node, state)
-		}, e.Slot})
+		}, e.Slot, restored})
 	}
+	return undos
 }
 
 // failing returns the error for which the work of slot has begun to be undone, or nil.
@@ -129,7 +140,7 @@ func failing(slot *journal.Slot) error {
 // their errors beside it. In a durable run, which has a slot for that work, an error
 // that only suspends the run undoes nothing.
 func (f *frame) rollBack(ctx context.Context, slot *journal.Slot, cause error) error {
-	if slot != nil && run.Suspends(ctx, cause) {
+	if slot != nil && run.Suspends(ctx, cause) || slot.IsGuest() {
 		f.commit(nil)
 		return cause
 	}

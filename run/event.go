@@ -150,6 +150,13 @@ func (s *Scope) emit(e *Event) {
 	if s.env.observed && e.Kind != TextDelta && e.Kind != ReasoningDelta && e.Kind != MediaDelta {
 		s.env.host.observe(s, e)
 	}
+	s.deliver(e)
+}
+
+// Relay gives the streams around s an event of another process, whose host has seen it.
+func (s *Scope) Relay(e Event) { s.deliver(&e) }
+
+func (s *Scope) deliver(e *Event) {
 	for l := s.env.stream; l != nil; l = l.outer {
 		l.deliver(e)
 	}

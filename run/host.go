@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/agentmesh/agentmesh/internal/ctxkey"
 )
 
 // ErrStopped is the error of a run that its [Host] refused or cancelled because
@@ -100,7 +102,7 @@ func (h *Host) admit(s *Scope) error {
 		return ErrStopped
 	}
 	hosted := *s.env
-	hosted.host, hosted.observed = h, h.observes
+	hosted.host, hosted.observed = h, h.observes && ctx.Value(ctxkey.Quiet{}) == nil
 	s.Context, s.env, s.hosted = ctx, &hosted, true
 	h.running[s] = cancel
 	return nil

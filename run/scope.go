@@ -180,6 +180,14 @@ func (s *Scope) Enter(kind Kind, name string) *Scope {
 	return child
 }
 
+// Apart opens a [Group] within s for a part of a run whose owner is another process. Its
+// signals are its own, and it needs no End.
+func (s *Scope) Apart(ctx context.Context) *Scope {
+	apart := *s.env
+	apart.signal, apart.observed = new(atomic.Pointer[Signal]), apart.host != nil && apart.host.observes
+	return &Scope{Context: ctx, env: &apart, parent: s}
+}
+
 // End closes the scope with the outcome of its work.
 func (s *Scope) End(err error) {
 	if s.hosted || s.Watched() {

@@ -36,9 +36,10 @@ type Store interface {
 	Run(ctx context.Context, id string) (Info, error)
 	// Runs lists runs, the newest first and of those the highest id.
 	Runs(ctx context.Context, f Filter) ([]Info, error)
-	// Entries returns a run's journal in the order in which it was committed. That of
-	// a run which is not stored is empty.
-	Entries(ctx context.Context, runID string) ([]Entry, error)
+	// Entries returns a run's journal in the order in which it was committed: all of it
+	// after 0, and else what follows the entry with that Position. That of a run which is
+	// not stored is empty.
+	Entries(ctx context.Context, runID string, after int64) ([]Entry, error)
 
 	// Document returns one document, or [ErrNotFound].
 	Document(ctx context.Context, space, key string) (Document, error)
@@ -115,6 +116,9 @@ type Entry struct {
 	Kind        string
 	At          time.Time
 	Data        []byte
+	// Position is set by the store. It is above 0, and above that of each entry that was
+	// committed to the run before.
+	Position int64
 }
 
 // Document is a small value that several runs or processes share, such as an

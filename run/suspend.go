@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/agentmesh/agentmesh/internal/ctxkey"
 )
 
 var (
@@ -99,7 +101,8 @@ func (s *Scope) Held() error {
 
 // HandedOver returns, and raises, a signal if the host is handing its runs over.
 func (s *Scope) HandedOver() error {
-	if host := s.env.host; host != nil && host.handingOver.Load() {
+	over, told := s.Value(ctxkey.HandOver{}).(context.Context)
+	if host := s.env.host; host != nil && host.handingOver.Load() || told && over.Err() != nil {
 		return Raise(s, errHandedOver)
 	}
 	return nil
@@ -108,15 +111,21 @@ func (s *Scope) HandedOver() error {
 // UntilHandOver returns ctx, ended as soon as the host of s hands its runs over.
 func (s *Scope) UntilHandOver(ctx context.Context) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
+	var byHost, byWorker <-chan struct{}
 	if host := s.env.host; host != nil {
-		go func() {
-			select {
-			case <-host.handedOver:
-				cancel()
-			case <-ctx.Done():
-			}
-		}()
+		byHost = host.handedOver
 	}
+	if over, told := s.Value(ctxkey.HandOver{}).(context.Context); told {
+		byWorker = over.Done()
+	}
+	go func() {
+		defer cancel()
+		select {
+		case <-byHost:
+		case <-byWorker:
+		case <-ctx.Done():
+		}
+	}()
 	return ctx, cancel
 }
 

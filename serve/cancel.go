@@ -17,13 +17,10 @@ func (c *Client) Cancel(ctx context.Context, id string) (Run, error) {
 	if err != nil || info.Status.Ended() {
 		return runOf(info), err
 	}
-	// The wish is stored first, so that it holds whoever has the run or takes it up next.
-	s, wish := c.server, document(cancelSpace, id, id, []byte("{}"))
-	wish.Open, wish.Due = true, time.Now()
-	if err := s.offer(ctx, wish); err != nil {
+	if err := journal.WishCancelled(ctx, c.server.store, id); err != nil {
 		return Run{}, err
 	}
-	if r := s.feeds.recording(id); r != nil {
+	if r := c.server.feeds.recording(id); r != nil {
 		r.Cancel()
 	}
 	if err := c.wake(ctx, p, id); err != nil {
@@ -32,24 +29,10 @@ func (c *Client) Cancel(ctx context.Context, id string) (Run, error) {
 	return c.summary(ctx, id)
 }
 
-// heedCancellation cancels a run that is taken up against a stored wish.
-func (r *recording) heedCancellation(ctx context.Context) error {
-	wish, err := r.server.lookUp(ctx, cancelSpace, r.RunID)
-	if wish.Open {
-		r.Cancel()
-	}
-	if wish.Due.IsZero() {
-		return err
-	}
-	// Were it to stay due, a run whose undo waits for a person would be taken up again and again.
-	wish.Version, wish.Due = wish.Version+1, time.Time{}
-	return r.server.offer(ctx, wish)
-}
-
 // watchCancellations finds the wishes that other servers have stored for the runs of this one.
 func (s *Server) watchCancellations() {
 	for ctxerr.Sleep(s.ctx, time.Second) == nil {
-		for wish, err := range journal.Documents(s.ctx, s.store, run.DocumentFilter{Space: cancelSpace, OnlyOpen: true}) {
+		for wish, err := range journal.Documents(s.ctx, s.store, run.DocumentFilter{Space: journal.CancelSpace, OnlyOpen: true}) {
 			if err == nil {
 				err = s.fulfil(wish)
 			}
@@ -67,16 +50,7 @@ func (s *Server) fulfil(wish run.Document) error {
 	}
 	info, err := s.store.Run(s.ctx, wish.RunID)
 	if errors.Is(err, run.ErrNotFound) || err == nil && info.Status.Ended() {
-		return s.offer(s.ctx, deletion(wish))
+		return journal.Offer(s.ctx, s.store, journal.Deletion(wish))
 	}
 	return err
-}
-
-// forgetCancellation drops a wish that came too late for a run that failed.
-func (s *Server) forgetCancellation(ctx context.Context, id string) error {
-	wish, err := s.lookUp(ctx, cancelSpace, id)
-	if !wish.Open {
-		return err
-	}
-	return s.offer(ctx, deletion(wish))
 }

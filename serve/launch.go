@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/remote"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -19,7 +20,7 @@ type launch struct {
 	origin *origin
 
 	release func() // of its place in the quota
-	// done gets nil once this process has the run, and after that how the work ended.
+	// done gets nil once the run is under way, and after that how the work ended.
 	done chan error
 }
 
@@ -43,6 +44,13 @@ func launchOf(ctx context.Context, runID string) *launch {
 }
 
 func launched(ctx context.Context, runID string) bool { return launchOf(ctx, runID) != nil }
+
+// underWay lets the caller go, since this process or a cluster has its run.
+func underWay(ctx context.Context, runID string) {
+	if l := launchOf(ctx, runID); l != nil {
+		l.done <- nil
+	}
+}
 
 func founding(ctx context.Context, runID string) []run.Document {
 	if l := launchOf(ctx, runID); l != nil {
@@ -140,7 +148,7 @@ func (c *Client) resume(ctx context.Context, p served, info run.Info) error {
 func (c *Client) Resume(ctx context.Context, id string) (Run, error) {
 	info, p, err := c.find(ctx, id)
 	if err == nil && info.Status == run.Failed {
-		err = c.server.forgetCancellation(ctx, id)
+		err = journal.ForgetWish(ctx, c.server.store, id)
 	}
 	switch {
 	case err != nil, info.Status == run.Completed:

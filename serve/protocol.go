@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -68,6 +69,6 @@ func (c *Client) Note(ctx context.Context, id, name, text string) (string, error
 			return text, err
 		}
 	}
-	first, err := c.server.lookUp(ctx, noteSpace, key)
+	first, err := journal.LookUp(ctx, c.server.store, noteSpace, key)
 	return string(first.Data), err
 }

@@ -74,9 +74,8 @@ func (s *Server) record(ctx context.Context, t tap.Tenure) (*recording, error) {
 	if r.last > 0 {
 		first.Kind = RunResumed
 	}
-	if r.add(first); r.launch != nil {
-		r.launch.done <- nil
-	}
+	r.add(first)
+	underWay(ctx, t.RunID)
 	return r, nil
 }
 
@@ -99,7 +98,11 @@ func (r *recording) catchUp(ctx context.Context) error {
 	if err := r.calls.load(journal.Documents(ctx, s.store, run.DocumentFilter{Space: callSpace, RunID: r.RunID})); err != nil {
 		return err
 	}
-	return r.heedCancellation(ctx)
+	wished, err := journal.HeedWish(ctx, s.store, r.RunID)
+	if wished {
+		r.Cancel()
+	}
+	return err
 }
 
 func (r *recording) add(e run.Event) {

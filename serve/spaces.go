@@ -2,7 +2,6 @@ package serve
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -18,10 +17,9 @@ const (
 	eventSpace = "serve/events"
 	// callSpace has a storedCall for each event of a chat, by the id of that.
 	callSpace = "serve/calls"
-	// These have one document for a run: its outcome, its origin, and the wish that it be cancelled.
+	// These have one document for a run: its outcome and its origin.
 	outcomeSpace = "serve/outcomes"
 	originSpace  = "serve/origins"
-	cancelSpace  = "serve/cancels"
 	// noteSpace has the text of each [Client.Note], by its run and the digest of its name.
 	noteSpace = "serve/notes"
 )
@@ -36,27 +34,6 @@ func numberOf(doc run.Document) int64 {
 
 func document(space, key, runID string, data []byte) run.Document {
 	return run.Document{Space: space, Key: key, RunID: runID, Version: 1, Data: data}
-}
-
-func deletion(doc run.Document) run.Document {
-	return run.Document{Space: doc.Space, Key: doc.Key, Version: doc.Version + 1}
-}
-
-// offer writes a document, unless somebody else has been quicker.
-func (s *Server) offer(ctx context.Context, doc run.Document) error {
-	if err := s.store.Commit(ctx, run.Batch{Documents: []run.Document{doc}}); !errors.Is(err, run.ErrConflict) {
-		return err
-	}
-	return nil
-}
-
-// lookUp returns the zero document if there is none.
-func (s *Server) lookUp(ctx context.Context, space, key string) (run.Document, error) {
-	doc, err := s.store.Document(ctx, space, key)
-	if errors.Is(err, run.ErrNotFound) {
-		return run.Document{}, nil
-	}
-	return doc, err
 }
 
 // read returns nil if there is no such document.

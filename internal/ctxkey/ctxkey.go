@@ -35,6 +35,13 @@ type Keyed struct {
 // Step is set for a harness.Once that is a part of the tool call around it, and is not counted by itself.
 type Step struct{}
 
+// HandOver finds a context that ends when the work is to be handed to another process, as by
+// run.Host.HandOver.
+type HandOver struct{}
+
+// Quiet is set where the hooks of a run.Host are to get no events, since another process does the work.
+type Quiet struct{}
+
 // Scratch finds the [Keep] of the agent that is calling a model.
 type Scratch struct{}
 

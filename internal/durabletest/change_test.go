@@ -16,13 +16,13 @@ func TestAnIncompatibleRunIsLeftIntact(t *testing.T) {
 	store, did := begin(t), new(tally)
 	p := compile(t, store, chain(did.step("a"), do(cutOff())))
 	start(t.Context(), t, p, run.ErrSuspended)
-	entries, err := store.Entries(t.Context(), "r")
+	entries, err := store.Entries(t.Context(), "r", 0)
 	require.NoError(t, err)
 	refused := func(err error, want string) {
 		incompatible, ok := errors.AsType[*run.IncompatibleError](err)
 		require.True(t, ok, err)
 		require.ErrorContains(t, incompatible, want)
-		now, err := store.Entries(t.Context(), "r")
+		now, err := store.Entries(t.Context(), "r", 0)
 		require.NoError(t, err)
 		require.Equal(t, entries, now)
 	}

@@ -205,7 +205,7 @@ func drive(ctx context.Context, p *mesh.Pipeline[ticket], store run.Store, id st
 
 // recorded counts a run's entries of a kind whose keys begin so.
 func recorded(t *testing.T, store run.Store, id, kind, prefix string) (n int) {
-	entries, err := store.Entries(t.Context(), id)
+	entries, err := store.Entries(t.Context(), id, 0)
 	if !errors.Is(err, run.ErrNotFound) {
 		require.NoError(t, err)
 	}

@@ -45,7 +45,7 @@ func TestAProcessFrozenAtItsIntentBeginsNoEffect(t *testing.T) {
 			require.NoError(t, err)
 			require.Equal(t, boundary-2, recorded(t, store, id, journal.KindIntent, "refund@"))
 			takeOver(t, store, id, before, effects)
-			entries, err := store.Entries(t.Context(), id)
+			entries, err := store.Entries(t.Context(), id, 0)
 			require.NoError(t, err)
 			requests := len(before.models.Requests())
 
@@ -54,7 +54,7 @@ func TestAProcessFrozenAtItsIntentBeginsNoEffect(t *testing.T) {
 			require.Contains(t, out.String(), run.ErrLeaseLost.Error())
 			require.ElementsMatch(t, deskEffects, effects.all())
 			require.Len(t, before.models.Requests(), requests)
-			now, err := store.Entries(t.Context(), id)
+			now, err := store.Entries(t.Context(), id, 0)
 			require.NoError(t, err)
 			require.Equal(t, entries, now)
 		}

@@ -145,7 +145,7 @@ func TestWaitingSuspendsAtAHandOverAndPollsAreNotRecorded(t *testing.T) {
 		require.Equal(t, "0", spent.Held.String())
 	}
 	require.Len(t, srv.Jobs(), 1)
-	entries, err := store.Entries(t.Context(), "r")
+	entries, err := store.Entries(t.Context(), "r", 0)
 	require.NoError(t, err)
 	require.Less(t, len(entries), 15)
 }

@@ -114,8 +114,8 @@ func TestACallLostInFlightKeepsItsReservation(t *testing.T) {
 // aged shows a journal as if its first session had taken 10 minutes, a month ago.
 type aged struct{ run.Store }
 
-func (a aged) Entries(ctx context.Context, id string) ([]run.Entry, error) {
-	entries, err := a.Store.Entries(ctx, id)
+func (a aged) Entries(ctx context.Context, id string, after int64) ([]run.Entry, error) {
+	entries, err := a.Store.Entries(ctx, id, after)
 	then := time.Now().AddDate(0, -1, 0)
 	for i := range entries {
 		if entries[i].At = then; entries[i].Kind == journal.KindEnd {

@@ -37,7 +37,7 @@ func (*scale) Run(context.Context, string) (run.Info, error) {
 	return run.Info{Pipeline: "p", Status: run.Suspended}, nil
 }
 
-func (s *scale) Entries(context.Context, string) ([]run.Entry, error) {
+func (s *scale) Entries(context.Context, string, int64) ([]run.Entry, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return slices.Clone(s.entries), nil
@@ -116,4 +116,8 @@ func TestAnInnerPipelineIsResumedFromChangesToItsFirstState(t *testing.T) {
 	start(t.Context(), t, p, run.ErrSuspended)
 	require.Equal(t, []string{long, "1", "2"}, resume(t, p, nil).State.Log)
 	require.Len(t, did.all(), 3)
+}
+
+func (s *scale) Documents(context.Context, run.DocumentFilter) ([]run.Document, error) {
+	return nil, nil
 }

@@ -34,8 +34,13 @@ func Value[T any](s *Slot, o *Outcome) (value T, err error) {
 }
 
 // Proceed returns why no new work may begin in ctx: something within its scope
-// waits for a person, or the program is stopping.
-func Proceed(ctx context.Context) error { return run.From(ctx).Held() }
+// waits for a person, the program is stopping, or it is only a guest.
+func Proceed(ctx context.Context) error {
+	if From(ctx).IsGuest() {
+		return run.Raise(ctx, ErrElsewhere)
+	}
+	return run.From(ctx).Held()
+}
 
 // Memo returns what decide returned when the run came by here before, or else
 // calls it. It is for the library's own choices, which cost nothing to make again,

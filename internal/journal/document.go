@@ -13,11 +13,8 @@ import (
 // ReadDocument decodes a document into value, and returns its version. Where there is
 // none, it leaves value alone and returns 0.
 func ReadDocument[T any](ctx context.Context, store run.Store, space, key string, value *T) (version int64, err error) {
-	doc, err := store.Document(ctx, space, key)
-	switch {
-	case errors.Is(err, run.ErrNotFound):
-		return 0, nil
-	case err != nil:
+	doc, err := LookUp(ctx, store, space, key)
+	if doc.Version == 0 {
 		return 0, err
 	}
 	return doc.Version, json.Unmarshal(doc.Data, value)
@@ -43,4 +40,26 @@ func Documents(ctx context.Context, store run.Store, f run.DocumentFilter) iter.
 			}
 		}
 	}
+}
+
+// LookUp returns the zero document if there is none.
+func LookUp(ctx context.Context, store run.Store, space, key string) (run.Document, error) {
+	doc, err := store.Document(ctx, space, key)
+	if errors.Is(err, run.ErrNotFound) {
+		return run.Document{}, nil
+	}
+	return doc, err
+}
+
+// Offer writes a document, unless somebody else has been quicker.
+func Offer(ctx context.Context, store run.Store, doc run.Document) error {
+	if err := store.Commit(ctx, run.Batch{Documents: []run.Document{doc}}); !errors.Is(err, run.ErrConflict) {
+		return err
+	}
+	return nil
+}
+
+// Deletion returns the write that deletes doc.
+func Deletion(doc run.Document) run.Document {
+	return run.Document{Space: doc.Space, Key: doc.Key, Version: doc.Version + 1}
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/portable"
 	"github.com/agentmesh/agentmesh/internal/stdjson"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
@@ -18,6 +19,10 @@ const (
 	// first session has the run's [Rules].
 	KindSession = "session"
 	KindEnd     = "end"
+	// KindAsked says that a caller has left the run to a worker, and KindReturned, which is a
+	// [Return], that a worker has done with a part.
+	KindAsked    = "asked"
+	KindReturned = "returned"
 
 	// KindAttempt comes before a request to a model, and KindBilled after it. Each
 	// is a [Charge].
@@ -53,6 +58,10 @@ const (
 	KindUndone  = "undone"
 )
 
+func init() {
+	portable.Register(&model.Error{}, &model.JobError{}, &run.PanicError{}, &run.PausedError{}, &run.SuspendedError{}, &run.DivergenceError{}, &run.IncompatibleError{})
+}
+
 // Entry is a recorded entry with its place in the journal.
 type Entry struct {
 	run.Entry
@@ -76,6 +85,9 @@ func decodeInto(e *Entry, data any) error {
 // End is the data of [KindEnd].
 type End struct {
 	Status run.Status `json:"status"`
+	// Ending is the result for a caller in another process, in the form of package mesh. A run that
+	// is suspended without one goes on by itself.
+	Ending json.RawMessage `json:"ending,omitempty"`
 }
 
 // Charge is what one attempt of a model call may cost, or did.

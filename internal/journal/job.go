@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/jobs"
@@ -111,15 +112,29 @@ func (a *attempt) settleJob(billed Charge, resp *model.Response, err error) erro
 	return cmp.Or(lost, a.Attempt.Settle(resp, err))
 }
 
+func (j *Journal) expectJobs(calls []*Call) {
+	for _, c := range calls {
+		if c.Hold != "" {
+			j.expect(c.job, c.Line.Usage)
+		}
+	}
+}
+
 // expect notes the end of p. If that is never committed, the next poll will find it again.
 func (j *Journal) expect(p *purchase, counted model.Usage) {
+	closed := sync.OnceFunc(func() {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.openJobs--
+	})
 	end := jobs.Expect(p.hold, counted, func(end jobs.End) {
 		p.change(func() { p.status = end.Status })
+		closed()
 		j.Root.Note(KindJobEnd, Job{Hold: p.hold, Status: end.Status, Usage: end.Difference})
 	})
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.watches = append(j.watches, end)
+	j.watches, j.openJobs = append(j.watches, end), j.openJobs+1
 }
 
 // addPurchase takes an attempt to have bought its job, unless it is known to have been refused.

@@ -9,6 +9,7 @@ package journal
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"sync"
@@ -29,6 +30,10 @@ type Journal struct {
 	Sessions int
 	// Stalls counts the latest sessions that neither got any further nor ended.
 	Stalls int
+	// Spread says that the run began on a cluster, and so may be at work in several processes at once.
+	Spread bool
+	// Dispatch, which a worker sets, has the cluster find a worker for a part.
+	Dispatch func(ctx context.Context, part string) error
 
 	lease  *Lease
 	scope  *run.Scope
@@ -37,9 +42,16 @@ type Journal struct {
 	// calls are all that were recorded, in order.
 	calls []*Call
 	// due are the pauses that called for this resume.
-	due []run.Document
+	due   []run.Document
+	asked *asking
+	crew  crew
+	// destination is the key of the place that a guest has come for.
+	destination string
 
-	mu        sync.Mutex
+	mu sync.Mutex
+	// size counts the entries that have been read.
+	size      int
+	openJobs  int
 	pending   []run.Entry
 	hasPauses bool
 	watches   []*watch.Watch
@@ -67,19 +79,25 @@ func Load(entries []run.Entry) (*Journal, error) {
 }
 
 // Slot returns the recorded slot with this key, or nil.
-func (j *Journal) Slot(key string) *Slot { return j.slots[key] }
+func (j *Journal) Slot(key string) *Slot {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.slots[key]
+}
 
-// Create stores the run, with its rules, what has been noted so far, and these documents.
-func (j *Journal) Create(pipeline string, ttl time.Duration, documents ...run.Document) (err error) {
-	var rules Rules
-	if g := guardOf(j.scope); g != nil {
-		if rules, err = g.Snapshot(j.scope, j.Store); err != nil {
-			return err
-		}
+// Create stores the run, with its rules, what has been noted so far, and these documents. One
+// that is spread is left to a worker, as by [Journal.Ask].
+func (j *Journal) Create(pipeline string, ttl time.Duration, documents ...run.Document) error {
+	rules, err := j.snapshot(j.scope, j.Spread)
+	if err != nil {
+		return err
 	}
-	j.Root.Note(KindSession, rules)
+	rules.Spread = j.Spread
+	if j.Root.Note(KindSession, rules); j.Spread {
+		j.noteAsking(j.scope, Rules{})
+	}
 	info := &run.Info{ID: j.RunID, Pipeline: pipeline, Subject: rules.Subject, Status: run.Running}
-	j.lease, err = Acquire(j.scope, j.Store, j.RunID, ttl, 0, run.Batch{Create: info, Entries: j.take(), Documents: documents}, j.lost)
+	j.lease, err = Acquire(j.scope, j.Store, j.RunID, ttl, 0, run.Batch{Create: info, Entries: j.take(), Documents: documents, Release: j.Spread}, j.lost)
 	return err
 }
 
@@ -91,7 +109,10 @@ func Open(ctx context.Context, store run.Store, id string, ttl, patience time.Du
 	if j.lease, err = Acquire(ctx, store, id, ttl, patience, run.Batch{}, j.lost); err != nil {
 		return nil, err
 	}
-	if err = j.load(ctx); err == nil && j.hasPauses {
+	if err = j.callBackAll(ctx); err == nil {
+		err = j.load(ctx)
+	}
+	if err == nil && j.hasPauses {
 		j.due, err = j.pauses(ctx, func(d run.Document) bool { return !d.Due.IsZero() && !d.Due.After(time.Now()) })
 	}
 	if err != nil {
@@ -110,11 +131,7 @@ func Read(ctx context.Context, store run.Store, id string) (*Journal, error) {
 // Resume marks the run as running in scope, which gets all that it has spent and seen.
 func (j *Journal) Resume(scope *run.Scope) error {
 	j.Restore(scope)
-	for _, c := range j.calls {
-		if c.Hold != "" {
-			j.expect(c.job, c.Line.Usage)
-		}
-	}
+	j.expectJobs(j.calls)
 	j.Root.Note(KindSession, Rules{})
 	return j.flush(run.Batch{Progress: &run.Progress{Status: run.Running, Usage: scope.Bill().Total()}})
 }
@@ -127,13 +144,14 @@ func (j *Journal) Abandon() {
 	}
 }
 
-// Finish records how this process's time with the run ended, and lets go of it.
-func (j *Journal) Finish(status run.Status, cause error) error {
+// Finish records how this process's time with the run ended, and lets go of it. ending is
+// as in [End].
+func (j *Journal) Finish(status run.Status, cause error, ending json.RawMessage) error {
 	progress := &run.Progress{Status: status, Usage: j.scope.Bill().Total()}
 	if cause != nil {
 		progress.Error = cause.Error()
 	}
-	end := []run.Entry{j.Root.entry(KindEnd, End{status})}
+	end := []run.Entry{j.Root.entry(KindEnd, End{status, ending})}
 	for {
 		documents, err := j.tidyPauses(status)
 		if err != nil {
@@ -163,6 +181,9 @@ func (j *Journal) take() []run.Entry {
 // flush commits b behind all that has been noted. Parallel branches share commits:
 // whoever comes to its turn takes the notes of all.
 func (j *Journal) flush(b run.Batch) error {
+	if j.destination != "" {
+		return ErrElsewhere
+	}
 	// Notes must not share the fate of documents, which can be refused.
 	if len(b.Documents) > 0 {
 		if err := j.flush(run.Batch{}); err != nil {

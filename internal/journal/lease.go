@@ -37,8 +37,12 @@ var errReleased = errors.New("the lease has been released")
 //
 // lost is called once if the lease is lost or the store fails.
 func Acquire(ctx context.Context, store run.Store, id string, ttl, patience time.Duration, first run.Batch, lost func(error)) (*Lease, error) {
-	l := &Lease{store: store, lease: run.Lease{RunID: id, Token: rand.Text(), TTL: ttl}, lost: lost}
-	first.Acquire = true
+	return acquire(ctx, store, run.Lease{RunID: id, TTL: ttl}, patience, first, lost)
+}
+
+func acquire(ctx context.Context, store run.Store, lease run.Lease, patience time.Duration, first run.Batch, lost func(error)) (*Lease, error) {
+	lease.Token, first.Acquire = rand.Text(), true
+	l := &Lease{store: store, lease: lease, lost: lost}
 	for began, delay := time.Now(), 5*time.Millisecond; ; delay = min(2*delay, 250*time.Millisecond) {
 		if err := ctxerr.Of(ctx); err != nil {
 			return nil, err
@@ -57,7 +61,11 @@ func Acquire(ctx context.Context, store run.Store, id string, ttl, patience time
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.renewal = time.AfterFunc(ttl/3, l.renew)
+	if first.Release {
+		l.err = errReleased
+	} else {
+		l.renewal = time.AfterFunc(lease.TTL/3, l.renew)
+	}
 	return l, nil
 }
 

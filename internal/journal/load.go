@@ -39,36 +39,48 @@ type loader struct {
 }
 
 func (j *Journal) load(ctx context.Context) error {
-	entries, err := j.Store.Entries(ctx, j.RunID)
+	entries, err := j.Store.Entries(ctx, j.RunID, 0)
 	if err != nil {
 		return err
+	}
+	if len(entries) > 0 {
+		j.crew.after = entries[len(entries)-1].Position
 	}
 	return j.build(entries)
 }
 
+// build adds entries to what the root has.
 func (j *Journal) build(entries []run.Entry) error {
-	j.slots = map[string]*Slot{"": j.Root}
+	j.slots = map[string]*Slot{}
+	j.Root.walk(func(s *Slot) { j.slots[s.key] = s })
 	l := loader{Journal: j, latest: map[*Slot]*Slot{}, jobs: map[string]*Call{}}
 	all := make([]Entry, len(entries))
-	for seq, stored := range entries {
+	for i, stored := range entries {
 		s := j.Root
 		if stored.Key != "" {
 			s = l.slot(stored.Parent + "/" + stored.Key)
 		}
-		all[seq] = Entry{stored, seq, s}
-		if err := l.add(&all[seq]); err != nil {
+		all[i] = Entry{stored, j.size + i, s}
+		if err := l.add(&all[i]); err != nil {
 			return err
 		}
 	}
+	j.size += len(entries)
 	l.endSession()
 	for _, s := range j.slots {
 		if slices.ContainsFunc(s.calls, func(c *Call) bool { return c.changed }) || s.job != nil && !s.job.failed() {
 			s.markWrite()
 		}
 	}
-	j.calls = slices.DeleteFunc(j.calls, func(c *Call) bool { return c.seq < 0 })
-	slices.SortStableFunc(j.calls, func(a, b *Call) int { return a.seq - b.seq })
+	j.calls = inOrder(j.calls)
 	return nil
+}
+
+// inOrder sorts calls, and leaves out those that others have taken the place of.
+func inOrder(calls []*Call) []*Call {
+	calls = slices.DeleteFunc(calls, func(c *Call) bool { return c.seq < 0 })
+	slices.SortStableFunc(calls, func(a, b *Call) int { return a.seq - b.seq })
+	return calls
 }
 
 func (l *loader) slot(key string) *Slot {
@@ -94,7 +106,14 @@ func (l *loader) add(e *Entry) (err error) {
 	switch e.Kind {
 	case KindSession:
 		l.endSession()
-		l.began = e.At
+		if l.began = e.At; l.Sessions == 0 {
+			var rules Rules
+			rules, err = e.Decode[Rules]()
+			l.Spread = rules.Spread
+		}
+	case KindAsked:
+		l.asked, l.Stalls = new(asking), 0
+		return decodeInto(e, l.asked) // it is no time at work
 	case KindEnd:
 		err = l.addEnd(e)
 	case KindAttempt, KindBilled:
@@ -134,7 +153,12 @@ func (l *loader) endSession() {
 // addEnd forgets the failed calls that a failed run did not get past. Whoever
 // resumes it wants them made again.
 func (l *loader) addEnd(e *Entry) error {
-	end, err := e.Decode[End]()
+	end, err := e.Decode[struct {
+		Status run.Status `json:"status"`
+	}]()
+	if end.Status != run.Suspended {
+		l.asked = nil
+	}
 	if err != nil || end.Status != run.Failed && end.Status != run.Cancelled {
 		return err
 	}

@@ -15,11 +15,16 @@ type Rules struct {
 	Subject string `json:"subject,omitempty"`
 	// Harness is in the harness's own form.
 	Harness json.RawMessage `json:"harness,omitempty"`
+	// Spread is as in [Journal].
+	Spread bool `json:"spread,omitempty"`
 }
 
 // guard is the harness's part in durable runs.
 type guard interface {
-	Snapshot(ctx context.Context, store run.Store) (Rules, error)
+	// Snapshot, if spread is set, also has the budgets of ctx kept in the store from now on.
+	Snapshot(ctx context.Context, j *Journal, spread bool) (Rules, error)
+	// Absorb charges calls of another process to the budgets that were set outside the run.
+	Absorb(calls []*Call)
 	// Recall charges replayed calls to the budgets that were set inside the run.
 	Recall(calls []*Call)
 }
@@ -28,6 +33,15 @@ func guardOf(ctx context.Context) guard {
 	g, _ := ctx.Value(ctxkey.Guard{}).(guard)
 	return g
 }
+
+func (j *Journal) snapshot(ctx context.Context, spread bool) (Rules, error) {
+	if g := guardOf(ctx); g != nil {
+		return g.Snapshot(ctx, j, spread)
+	}
+	return Rules{}, nil
+}
+
+var errNoHarness = errors.New("the run is under an identity, a policy or a budget, and this program does not import package harness")
 
 // Govern puts stored rules, with what has been spent under them, into a context.
 // Package harness sets it: mesh, which resumes runs, is below that one.
@@ -51,7 +65,7 @@ func (j *Journal) Governed(ctx context.Context) (context.Context, context.Cancel
 	case rules.Harness == nil && guardOf(ctx) == nil:
 		return ctx, func() {}, nil
 	case Govern == nil:
-		return nil, nil, errors.New("the run began under an identity, a policy or a budget, and this program does not import package harness")
+		return nil, nil, errNoHarness
 	}
 	return Govern(ctx, j, rules.Harness)
 }
@@ -92,10 +106,9 @@ func (s *Slot) RecallAll(ctx context.Context) {
 }
 
 func (s *Slot) recall(ctx context.Context, calls []*Call) {
-	if calls = slices.DeleteFunc(calls, func(c *Call) bool { return c.seq < 0 }); len(calls) == 0 {
+	if calls = inOrder(calls); len(calls) == 0 {
 		return
 	}
-	slices.SortFunc(calls, func(a, b *Call) int { return a.seq - b.seq })
 	scope := run.From(ctx)
 	for _, c := range calls {
 		scope.Restore(&c.Past, s.journal.scope)

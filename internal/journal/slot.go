@@ -26,6 +26,7 @@ type Slot struct {
 	children map[string]*Slot
 	writes   bool // at or below it
 	isModel  bool
+	whole    bool // one worker does all its work
 	// job is what the start in s has bought or was given, and request the digest of that.
 	job     *purchase
 	request string
@@ -36,6 +37,8 @@ type Slot struct {
 	unvisited            int
 	attempts             int
 	claimed, interrupted bool
+	// declined says that a worker could not come to the parts here.
+	declined bool
 }
 
 // From returns the innermost slot of ctx, or nil if its run has no journal.

@@ -23,6 +23,8 @@ type Tenure struct {
 type Tap[Result any] struct {
 	// Founding returns documents for the commit that creates a run.
 	Founding func(ctx context.Context, runID string) []run.Document
+	// Dispatched is called once a run that this process starts or resumes is left to a cluster.
+	Dispatched func(ctx context.Context, runID string)
 	// Impatient reports whether a resume is to fail at once if the run has an owner.
 	Impatient func(ctx context.Context, runID string) bool
 	// Readmit is called under the lease of a run that is about to go on. It returns the

@@ -77,7 +77,7 @@ func (p process) expect(t *testing.T, line string, times int) {
 }
 
 func journalLength(t *testing.T, s *Store, id string) int {
-	journal, err := s.Entries(t.Context(), id)
+	journal, err := s.Entries(t.Context(), id, 0)
 	require.NoError(t, err)
 	return len(journal)
 }

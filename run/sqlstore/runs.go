@@ -108,11 +108,11 @@ func scanRun(rows *sql.Rows) (info run.Info, err error) {
 	return info, err
 }
 
-// Entries returns a run's journal in the order in which it was committed. That
-// of a run which is not stored is empty.
-func (s *Store) Entries(ctx context.Context, runID string) ([]run.Entry, error) {
+// Entries returns what follows a position in a run's journal, in the order in which it
+// was committed. That of a run which is not stored is empty.
+func (s *Store) Entries(ctx context.Context, runID string, after int64) ([]run.Entry, error) {
 	found, err := collect(ctx, s, scanEntry,
-		`SELECT key, parent, kind, at, data FROM agentmesh_entries WHERE run_id = $1 ORDER BY seq`, runID)
+		`SELECT seq, key, parent, kind, at, data FROM agentmesh_entries WHERE run_id = $1 AND seq > $2 ORDER BY seq`, runID, after)
 	if err != nil {
 		return nil, fmt.Errorf("journal of run %.80q: %w", runID, err)
 	}
@@ -124,7 +124,7 @@ func scanEntry(rows *sql.Rows) (e run.Entry, err error) {
 		at   int64
 		data sql.Null[[]byte]
 	)
-	err = rows.Scan(&e.Key, &e.Parent, &e.Kind, &at, &data)
+	err = rows.Scan(&e.Position, &e.Key, &e.Parent, &e.Kind, &at, &data)
 	e.At = timeOf(at)
 	if data.Valid {
 		e.Data = notNil(data.V)

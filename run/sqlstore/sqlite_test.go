@@ -170,9 +170,9 @@ func TestACommitThatIsGivenUpTellsTheTruth(t *testing.T) {
 	require.NoError(t, s.Commit(t.Context(), starting("third")))
 
 	require.ErrorIs(t, outcomes["first"], ErrOutcomeUnknown)
-	journal, err := s.Entries(t.Context(), "first")
+	journal, err := s.Entries(t.Context(), "first", 0)
 	require.NoError(t, err)
-	require.Equal(t, []run.Entry{{Data: []byte("kept")}}, journal)
+	require.Equal(t, []run.Entry{{Data: []byte("kept"), Position: 1}}, journal)
 	require.NotErrorIs(t, outcomes["second"], ErrOutcomeUnknown)
 	_, err = s.Run(t.Context(), "second")
 	require.ErrorIs(t, err, run.ErrNotFound)

@@ -107,7 +107,7 @@ func (s suite) testCommitOrder() {
 		for turn := 0; turn < turns && err == nil; turn++ {
 			key := fmt.Sprint(i, "/", turn)
 			if err = s.try(run.Batch{Lease: lease, Acquire: turn == 0, Entries: entries(key, key, key)}); err == nil {
-				seen[i*turns+turn], err = s.store.Entries(s.t.Context(), "r")
+				seen[i*turns+turn], err = s.store.Entries(s.t.Context(), "r", 0)
 			}
 		}
 		return err
@@ -117,6 +117,10 @@ func (s suite) testCommitOrder() {
 	for _, journal := range seen {
 		s.Zero(len(journal) % 3)
 		s.Equal(final[:len(journal)], each(journal, func(e run.Entry) string { return e.Key }))
+		// Whoever follows a journal from where it ended misses nothing.
+		rest, err := s.store.Entries(s.t.Context(), "r", journal[len(journal)-1].Position)
+		s.NoError(err)
+		s.Equal(final, each(slices.Concat(journal, rest), func(e run.Entry) string { return e.Key }))
 	}
 	s.Len(slices.Compact(final), rivals*turns)
 }

@@ -176,10 +176,10 @@ func (s suite) ids(f run.Filter) []string {
 
 func (s suite) journal(id string) []run.Entry {
 	s.t.Helper()
-	found, err := s.store.Entries(s.t.Context(), id)
+	found, err := s.store.Entries(s.t.Context(), id, 0)
 	s.NoError(err)
 	return each(found, func(e run.Entry) run.Entry {
-		e.At = e.At.UTC()
+		e.At, e.Position = e.At.UTC(), 0
 		return e
 	})
 }

@@ -1,0 +1,75 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/agentmesh/agentmesh/internal/journal"
+	"github.com/agentmesh/agentmesh/run"
+)
+
+// A budget with no name is counted in one process. Where the work under it goes to others, it is
+// pooled: a named budget in the run's store stands for it, and every process reserves there.
+
+// local returns the limits that each process can keep by itself.
+func (b Budget) local() Budget { return Budget{MaxDuration: b.MaxDuration, MaxDepth: b.MaxDepth} }
+
+// poolWithin returns the pool for a budget that the code in slot sets. Each process that comes by
+// there finds the same.
+func poolWithin(slot *journal.Slot, b Budget) NamedBudget {
+	j := slot.Journal()
+	return NamedBudget{Store: j.Store, Name: "pool " + slot.Child("budget").ID(), Budget: b, pooled: true, runID: j.RunID}
+}
+
+// pool pools a and the accounts around it for a run. It takes a nil account.
+func (a *account) pool(ctx context.Context, store run.Store, runID string) (pools []NamedBudget, err error) {
+	for a := range a.chain() {
+		if a.Budget == a.local() {
+			continue
+		}
+		limits := a.Budget
+		limits.MaxDuration, limits.MaxDepth = 0, 0
+		a.pooled.CompareAndSwap(nil, &NamedBudget{Store: store, Name: "pool " + run.NewID(), Budget: limits, pooled: true})
+		pool := *a.pooled.Load()
+		if pool.Store != store {
+			return nil, errors.New("its budget is shared with a cluster's run in another store; give each store's runs a budget of their own")
+		}
+		key, _ := pool.key()
+		if err := pool.update(ctx, key, func(state *balance) bool { return a.admitToPool(state, runID) }); err != nil {
+			return nil, fmt.Errorf("its budget cannot be stored: %w", err)
+		}
+		pools = append(pools, pool)
+	}
+	return pools, nil
+}
+
+func (a *account) admitToPool(state *balance, runID string) (changed bool) {
+	if state.Seeded {
+		if changed = state.Run != "" && state.Run != runID; changed {
+			state.Run = ""
+		}
+		return changed
+	}
+	a.books.Lock()
+	defer a.books.Unlock()
+	state.Seeded, state.Run, state.Usage, state.ToolCalls, state.Held = true, runID, a.usage, a.toolCalls, a.held
+	// The calls that were in flight before will settle here only, so their bounds stay held there.
+	state.Usage.ModelCalls = max(a.modelCalls-state.calls, 0)
+	for measure := range state.Held {
+		state.Held[measure] += max(a.inFlight[measure]-state.reserved[measure], 0)
+	}
+	return true
+}
+
+// stored returns the budgets in which a call is reserved beside the accounts of this process.
+func (r *rules) stored() []NamedBudget {
+	all := r.shared
+	for a := range r.account.chain() {
+		if pool := a.pooled.Load(); pool != nil {
+			all = append(slices.Clip(all), *pool)
+		}
+	}
+	return all
+}

@@ -1,0 +1,58 @@
+package mesh
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/journal"
+	"github.com/agentmesh/agentmesh/run"
+)
+
+// Distributed makes a node, or each item of a [Map], a part that any worker of the run's
+// [Cluster] may do. Mark the node of an inner pipeline so to send all of that. With no cluster
+// it changes nothing.
+//
+// A worker comes to a part as a resume would: the unfinished nodes around it run there too, up to
+// the part, with their calls answered from the journal. A part stays with the run's own worker if
+// it is within another part, a tool, an undo or an attempt that has an [AroundAttempt] hook, and
+// while the run waits for a remote job.
+func Distributed() NodeOption { return func(p *policy) { p.distributed = true } }
+
+// outcome returns what came of the node or item in slot, which is place or one of its items:
+// in an earlier process, or just now in another. It returns neither that nor an error if the work
+// is to be done here.
+func (p *policy) outcome(ctx context.Context, place, slot *journal.Slot) (*finished, error) {
+	done, err := replay(ctx, slot)
+	if done != nil || err != nil || p == nil || !p.distributed {
+		return done, err
+	}
+	sends := !frameOf(ctx).holdsResource() && place.CanSend(ctx)
+	if slot.KeepWhole(); !sends || ctx.Err() != nil {
+		return nil, nil
+	}
+	back, err := slot.Send(ctx, place)
+	if err != nil {
+		return nil, err
+	}
+	frameOf(ctx).inherit(slot, back.From)
+	scope, failed := run.From(ctx), back.Err.Err()
+	if done, err = recorded(ctx, slot); done != nil || err != nil {
+		return done, cmp.Or(err, failed) // which has kept its type
+	}
+	if back.Declined && ctx.Err() == nil {
+		return nil, nil
+	}
+	slot.RecallAll(ctx)
+	if ended := ctxerr.Of(ctx); ended != nil {
+		slot.Interrupt()
+		return nil, scope.Conclude(withLeftovers(ended, failed))
+	}
+	if failed == nil || isSignal(failed) {
+		slot.Interrupt()
+	}
+	if failed == nil { // it was called back
+		return nil, scope.HandedOver()
+	}
+	return nil, scope.Conclude(failed)
+}

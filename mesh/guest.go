@@ -1,0 +1,227 @@
+package mesh
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/journal"
+	"github.com/agentmesh/agentmesh/internal/portable"
+	"github.com/agentmesh/agentmesh/run"
+)
+
+// lingering is how long a guest waits for more items of its map.
+const lingering = 3 * time.Second
+
+// guest is a replay of another process's run, which stops at a distributed node or map. There
+// it has the code, the state and the context for the parts that come to this worker.
+type guest struct {
+	// arrived is closed once place is set, or else err says why it will not be.
+	arrived chan struct{}
+	place   *place
+	err     error
+	leaving context.Context
+	leave   context.CancelFunc
+
+	// Guarded by the lock of guests.
+	users int
+	idle  *time.Timer
+}
+
+// place is where a guest has stopped.
+type place struct {
+	ctx  context.Context
+	slot *journal.Slot
+	// work does and records the part in slot, which is this item or else the node.
+	work func(scope *run.Scope, slot *journal.Slot, item string) error
+}
+
+type guestKey struct{}
+
+// stay is what a guest's replay does at its place. It returns once the guest leaves.
+func (p *place) stay() error {
+	g := p.ctx.Value(guestKey{}).(*guest)
+	g.place = p
+	close(g.arrived)
+	<-g.leaving.Done()
+	return run.Raise(p.ctx, journal.ErrElsewhere)
+}
+
+// visit replays a run as a guest.
+func (p *Pipeline[S]) visit(ctx context.Context, id, place string) error {
+	info, err := p.store.Run(ctx, id)
+	if err != nil {
+		return journal.Suspend(err)
+	}
+	j, err := journal.Visit(ctx, p.store, id, place)
+	if err != nil {
+		return journal.Suspend(err)
+	}
+	ctx, release, err := p.readmit(ctx, j, info, byWorker)
+	if err != nil {
+		return err
+	}
+	defer release()
+	var none S
+	_, err = p.conduct(quiet(ctx), none, run.Options{ID: id, Host: p.host}, func(x *execution[S]) error {
+		j.Restore(x.scope)
+		return x.openBook(j.Root)
+	})
+	return err
+}
+
+// guests are those of a worker, one for each place in each session of a run.
+type guests struct {
+	mu     sync.Mutex
+	byKey  map[visit]*guest
+	replay sync.WaitGroup
+}
+
+type visit struct {
+	runID, place string
+	session      int
+}
+
+// call returns the guest for a part, and release, which says whether it may serve another.
+func (all *guests) call(ctx context.Context, p Resumable, at visit) (g *guest, release func(keep bool)) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if g = all.byKey[at]; g == nil {
+		if g = all.invite(ctx, p, at); all.byKey == nil {
+			all.byKey = map[visit]*guest{}
+		}
+		all.byKey[at] = g
+	}
+	g.users++
+	g.idle.Stop()
+	return g, func(keep bool) {
+		all.mu.Lock()
+		defer all.mu.Unlock()
+		if g.users--; !keep {
+			all.forget(at, g)
+		}
+		switch {
+		case g.users > 0:
+		case all.byKey[at] == g:
+			g.idle.Reset(lingering)
+		default:
+			g.leave()
+		}
+	}
+}
+
+func (all *guests) invite(ctx context.Context, p Resumable, at visit) *guest {
+	leaving, leave := context.WithCancel(context.Background())
+	g := &guest{arrived: make(chan struct{}), leaving: leaving, leave: leave}
+	g.idle = time.AfterFunc(lingering, func() {
+		all.mu.Lock()
+		defer all.mu.Unlock()
+		if g.users == 0 {
+			all.forget(at, g)
+			g.leave()
+		}
+	})
+	all.replay.Go(func() {
+		err := errGoexit
+		defer func() {
+			if g.place == nil {
+				g.err = err
+				close(g.arrived)
+			}
+		}()
+		ctx, cancel := context.WithCancel(context.WithValue(ctx, guestKey{}, g))
+		defer cancel()
+		defer context.AfterFunc(leaving, cancel)()
+		err = p.visit(ctx, at.runID, at.place)
+	})
+	return g
+}
+
+func (all *guests) forget(at visit, g *guest) {
+	if all.byKey[at] == g {
+		delete(all.byKey, at)
+	}
+}
+
+// dismiss returns once all have left. No part may be at work.
+func (all *guests) dismiss() {
+	all.mu.Lock()
+	for _, g := range all.byKey {
+		g.idle.Stop()
+		g.leave()
+	}
+	all.mu.Unlock()
+	all.replay.Wait()
+}
+
+// doPart returns an error only if the part must come again. What came of its work goes to the run's owner.
+func (s *shift) doPart(p Resumable, t Task) (err error) {
+	stopping := s.ctx.Value(ctxkey.HandOver{}).(context.Context)
+	if stopping.Err() != nil {
+		return run.ErrStopped
+	}
+	ctx, cancel := context.WithCancelCause(s.ctx)
+	defer cancel(nil)
+	part, err := journal.Claim(ctx, p.Store(), t.RunID, t.Part, p.lease(), cancel)
+	if part == nil {
+		return err
+	}
+	defer part.Leave()
+	handOver, suspend := context.WithCancel(stopping)
+	defer suspend()
+	var following sync.WaitGroup
+	defer following.Wait()
+	defer cancel(nil)
+	following.Go(func() { part.Await(ctx, suspend, func() { cancel(errCancelled) }) })
+
+	g, release := s.guests.call(s.ctx, p, visit{t.RunID, part.Place, part.Session})
+	// Work that has stopped short may have changed the guest's copy of its state or its item.
+	defer func() { release(err == nil && part.Item != "") }()
+	var back journal.Return
+	select {
+	case <-ctx.Done():
+		err = ctxerr.Of(ctx)
+	case <-handOver.Done():
+		return run.ErrStopped
+	case <-g.arrived:
+		if back.Declined, err = g.place == nil, g.err; !back.Declined {
+			err = g.place.do(ctx, handOver, part)
+		}
+	}
+	if isPassing(ctx, err) {
+		return err
+	}
+	if !back.Declined {
+		back.Err = portable.Of(err)
+	}
+	return part.Return(s.ctx, back)
+}
+
+// isPassing reports whether err is only the news that this worker cannot go on, where another can.
+func isPassing(ctx context.Context, err error) bool {
+	return errors.Is(err, run.ErrStopped) || run.Suspends(ctx, err) && !errors.Is(err, run.ErrPaused) && !isStuck(err)
+}
+
+// do works on a part until that ends or stop does, or until handOver ends and its calls have.
+func (p *place) do(stop, handOver context.Context, part *journal.Part) error {
+	ctx, cancel := context.WithCancelCause(context.WithValue(p.ctx, ctxkey.HandOver{}, handOver))
+	defer cancel(nil)
+	defer context.AfterFunc(stop, func() { cancel(context.Cause(stop)) })()
+	scope := run.From(p.ctx).Apart(ctx)
+	slot, err := part.Open(scope, p.slot.Journal())
+	if err != nil || slot.Last(journal.KindNode) != nil { // a worker may have been lost after that
+		return err
+	}
+	err = errGoexit
+	var working sync.WaitGroup
+	working.Go(func() { err = p.work(scope, slot, part.Item) })
+	working.Wait()
+	if err != nil && run.Suspends(ctx, err) && !errors.Is(err, run.ErrSuspended) {
+		return &run.SuspendedError{Err: cmp.Or(context.Cause(ctx), err)}
+	}
+	return err
+}
