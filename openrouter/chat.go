@@ -59,20 +59,16 @@ func (c *Client) call(req *model.Request, listener func(model.Delta) bool) func(
 		if err := c.preflight(ctx, req); err != nil {
 			return model.Response{}, err
 		}
+		var last *model.Response
 		var spent model.Usage
-		policy := c.cfg.Retry.start()
-		for {
+		err := c.cfg.Retry.start().do(ctx, func() (final bool, err error) {
 			a := &answer{listener: listener}
-			resp, err := c.attempt(ctx, req, a)
-			spent = spent.Add(resp.Usage)
-			resp.Usage = spent
-			if err != nil && !a.delivered {
-				if err = policy.wait(ctx, err); err == nil {
-					continue
-				}
-			}
-			return *resp, err
-		}
+			last, err = c.attempt(ctx, req, a)
+			spent = spent.Add(last.Usage)
+			return a.delivered, err
+		})
+		last.Usage = spent
+		return *last, err
 	}
 }
 

@@ -28,15 +28,11 @@ func (c *Client) Download(ctx context.Context, clip model.Clip, w io.Writer) (mi
 		return "", c.redact(err)
 	}
 	target := c.videoURL(name.id) + "/content?index=" + strconv.Itoa(clip.Index)
-	for policy := c.cfg.Retry.start(); ; {
-		mime, begun, err := c.download(ctx, target, w)
-		if err = c.redact(err); err == nil || begun {
-			return mime, err
-		}
-		if err := policy.wait(ctx, err); err != nil {
-			return "", err
-		}
-	}
+	err = c.cfg.Retry.start().do(ctx, func() (begun bool, err error) {
+		mime, begun, err = c.download(ctx, target, w)
+		return begun, c.redact(err)
+	})
+	return mime, err
 }
 
 func (c *Client) download(ctx context.Context, target string, w io.Writer) (mime string, begun bool, err error) {

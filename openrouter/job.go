@@ -69,22 +69,19 @@ func (remote[Req, Res]) ReportsAttempts() {}
 
 func (r remote[Req, Res]) Start(ctx context.Context, req Req) (model.Job[Res], error) {
 	c := r.client
-	return model.StartJob[Res](ctx, r.kind, req, func(ctx context.Context) (model.Ticket, model.Usage, error) {
-		var spent model.Usage
+	return model.StartJob[Res](ctx, r.kind, req, func(ctx context.Context) (ticket model.Ticket, spent model.Usage, _ error) {
 		o, err := r.prepare(ctx, req)
 		if err != nil {
 			return "", spent, c.redact(err)
 		}
 		o.call.Operation = r.kind
-		for policy := c.cfg.Retry.start(); ; {
-			ticket, usage, err := c.buy(ctx, o)
-			if spent = spent.Add(usage); err != nil && usage.UnpricedCalls == 0 {
-				if err = policy.wait(ctx, err); err == nil {
-					continue
-				}
-			}
-			return ticket, spent, err
-		}
+		err = c.cfg.Retry.start().do(ctx, func() (final bool, err error) {
+			var usage model.Usage
+			ticket, usage, err = c.buy(ctx, o)
+			spent = spent.Add(usage)
+			return usage.UnpricedCalls != 0, err // it may have been bought
+		})
+		return ticket, spent, err
 	})
 }
 
@@ -175,7 +172,8 @@ var jobStatuses = map[string]model.JobStatus{
 
 // lookAt fetches the state of a job into a T, of which state returns the common part.
 func lookAt[T any](ctx context.Context, c *Client, target, id string, state func(*T) *jobState) (*T, error) {
-	for policy := c.cfg.Retry.start(); ; {
+	var found *T
+	err := c.cfg.Retry.start().do(ctx, func() (final bool, _ error) {
 		answer := new(T)
 		r, err := c.send(ctx, http.MethodGet, target, nil, false)
 		if err == nil {
@@ -191,12 +189,11 @@ func lookAt[T any](ctx context.Context, c *Client, target, id string, state func
 		case jobStatuses[s.Status] == "":
 			err = failure(model.ErrBadResponse, "the job has the unknown status %q", s.Status)
 		default:
-			return answer, nil
+			found = answer
 		}
-		if err := policy.wait(ctx, c.redact(err)); err != nil {
-			return nil, err
-		}
-	}
+		return false, c.redact(err)
+	})
+	return found, err
 }
 
 // jobOf returns a job of so many calls, without its result. If it ended with no usage, it

@@ -100,20 +100,16 @@ func (e endpoint[Req, Res]) do(ctx context.Context, req Req, listener func(model
 		if err != nil {
 			return none, e.redact(err)
 		}
+		var last *trip[Res]
 		var spent model.Usage
-		for policy := e.cfg.Retry.start(); ; {
-			t := &trip[Res]{listener: listener}
-			err := e.attempt(ctx, o, t)
-			usage := &e.receipt(&t.result).Usage
-			spent = spent.Add(*usage)
-			*usage = spent
-			if err != nil && !t.delivered {
-				if err = policy.wait(ctx, err); err == nil {
-					continue
-				}
-			}
-			return t.result, err
-		}
+		err = e.cfg.Retry.start().do(ctx, func() (final bool, err error) {
+			last = &trip[Res]{listener: listener}
+			err = e.attempt(ctx, o, last)
+			spent = spent.Add(e.receipt(&last.result).Usage)
+			return last.delivered, err
+		})
+		e.receipt(&last.result).Usage = spent
+		return last.result, err
 	})
 	return res, err
 }

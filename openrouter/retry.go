@@ -3,12 +3,9 @@ package openrouter
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	"github.com/cenkalti/backoff/v7"
-
-	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/retry"
 	"github.com/agentmesh/agentmesh/model"
 )
 
@@ -32,47 +29,45 @@ type Retry struct {
 
 // retrier is the policy's state for one call.
 type retrier struct {
-	Retry
 	// lookups is how many more times to ask for what was not found.
-	lookups  int
-	attempts int
-	lost     int
-	delays   backoff.ExponentialBackOff
+	lookups int
+	left    int // attempts
+	lost    int
+	delays  retry.Delays
 }
 
 func (p Retry) start() retrier {
-	return retrier{Retry: p, delays: backoff.ExponentialBackOff{
-		InitialInterval: p.InitialDelay, MaxInterval: p.MaxDelay, Multiplier: 2, RandomizationFactor: 0.25,
-	}}
+	return retrier{left: p.MaxAttempts, delays: retry.NewDelays(p.InitialDelay, p.MaxDelay)}
+}
+
+// do makes attempts until one succeeds or the policy gives up. An attempt is final if it
+// must not be repeated whatever its error, as when the caller has seen some of its output.
+func (r retrier) do(ctx context.Context, attempt func() (final bool, err error)) error {
+	for {
+		final, err := attempt()
+		if err == nil || final || !r.allows(err) {
+			return err
+		}
+		if err := r.delays.Wait(ctx, err); err != nil {
+			return err
+		}
+	}
 }
 
 // allows counts a failure, and reports whether another attempt may follow it.
-func (r *retrier) allows(e *model.Error) bool {
+func (r *retrier) allows(err error) bool {
+	e, typed := errors.AsType[*model.Error](err)
+	// What the gate refused may wrap an error of ours, but is not ours to retry.
+	if _, refused := err.(interface{ Signal() }); refused || !typed {
+		return false
+	}
 	if e.Kind == model.ErrNotFound && r.lookups > 0 {
 		r.lookups--
 		return true
 	}
-	r.attempts++
+	r.left--
 	if lost(e) {
 		r.lost++
 	}
-	return e.Retryable && r.attempts < r.MaxAttempts && r.lost <= 1
-}
-
-// wait returns nil once it is time to try again after err. Otherwise it returns
-// the error that ends the call.
-func (r *retrier) wait(ctx context.Context, err error) error {
-	e, typed := errors.AsType[*model.Error](err)
-	// What the gate refused may wrap an error of ours, but is not ours to retry.
-	if _, refused := err.(interface{ Signal() }); refused || !typed || !r.allows(e) || e.RetryAfter > r.MaxDelay {
-		return err
-	}
-	delay := max(min(r.delays.NextBackOff(), r.MaxDelay), e.RetryAfter)
-	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < delay {
-		return fmt.Errorf("%w (no time left to retry: %w)", err, context.DeadlineExceeded)
-	}
-	if ended := ctxerr.Sleep(ctx, delay); ended != nil {
-		return fmt.Errorf("%w (not retried: %w)", err, ended)
-	}
-	return nil
+	return e.Retryable && r.left > 0 && r.lost <= 1
 }

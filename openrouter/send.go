@@ -66,25 +66,23 @@ func get[T any](ctx context.Context, c *Client, ref string) (T, error) {
 	return getUntil[T](ctx, c, ref, c.cfg.Retry.start())
 }
 
-func getUntil[T any](ctx context.Context, c *Client, ref string, policy retrier) (T, error) {
-	var none T
+func getUntil[T any](ctx context.Context, c *Client, ref string, policy retrier) (found T, _ error) {
 	target, err := c.base.JoinPath("/").Parse(ref)
 	if err != nil || !c.sameOrigin(target) {
-		return none, c.redact(failure(model.ErrBadResponse, "refusing the link %q, which does not lead to %s", ref, c.base.Host))
+		return found, c.redact(failure(model.ErrBadResponse, "refusing the link %q, which does not lead to %s", ref, c.base.Host))
 	}
-	for {
+	err = policy.do(ctx, func() (final bool, _ error) {
 		var value T // anew, since a failed decoding leaves some of it behind
 		text, err := c.fetch(ctx, target.String())
 		if err == nil {
 			err = decodeDocument(text, &value)
 		}
 		if err == nil {
-			return value, nil
+			found = value
 		}
-		if err := policy.wait(ctx, c.redact(err)); err != nil {
-			return none, err
-		}
-	}
+		return false, c.redact(err)
+	})
+	return found, err
 }
 
 func (c *Client) fetch(ctx context.Context, target string) ([]byte, error) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"path"
@@ -12,10 +11,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/cenkalti/backoff/v7"
-
-	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/journal"
+	"github.com/agentmesh/agentmesh/internal/retry"
 	"github.com/agentmesh/agentmesh/model"
 )
 
@@ -58,11 +55,11 @@ type retryLayer RetryConfig
 
 func (retryLayer) name() string { return "Retry" }
 
-func retry[Req, Res, E any](l retryLayer, s *stack[Req, Res, E], next handler[Req, Res, E]) handler[Req, Res, E] {
+func retrying[Req, Res, E any](l retryLayer, s *stack[Req, Res, E], next handler[Req, Res, E]) handler[Req, Res, E] {
 	return func(ctx context.Context, req Req, show func(E) bool) (Res, error) {
 		place, shown := s.place(ctx, "retry"), false
 		show = noting(show, &shown)
-		delays := backoff.ExponentialBackOff{InitialInterval: l.InitialDelay, MaxInterval: l.MaxDelay, Multiplier: 2, RandomizationFactor: 0.25}
+		delays := retry.NewDelays(l.InitialDelay, l.MaxDelay)
 		for n, total := resume(ctx, place); ; n++ {
 			slot := place.At(strconv.Itoa(n))
 			res, err := next(slot.Within(ctx), req, show)
@@ -72,7 +69,7 @@ func retry[Req, Res, E any](l retryLayer, s *stack[Req, Res, E], next handler[Re
 			}
 			if again {
 				total = usageOf(res)
-				if err = l.wait(ctx, &delays, err); err == nil {
+				if err = delays.Wait(ctx, err); err == nil {
 					continue
 				}
 			}
@@ -97,24 +94,6 @@ func resume(ctx context.Context, place *journal.Slot) (last int, before model.Us
 		}
 	}
 	return last, before
-}
-
-// wait returns nil once it is time to try again after err, and otherwise the error that
-// ends the call.
-func (l retryLayer) wait(ctx context.Context, delays *backoff.ExponentialBackOff, err error) error {
-	delay := min(delays.NextBackOff(), l.MaxDelay)
-	if e, ok := errors.AsType[*model.Error](err); ok {
-		if delay = max(delay, e.RetryAfter); delay > l.MaxDelay {
-			return err
-		}
-	}
-	if deadline, ok := ctx.Deadline(); ok && time.Until(deadline) < delay {
-		return fmt.Errorf("%w (no time left to retry: %w)", err, context.DeadlineExceeded)
-	}
-	if ended := ctxerr.Sleep(ctx, delay); ended != nil {
-		return fmt.Errorf("%w (not retried: %w)", err, ended)
-	}
-	return nil
 }
 
 // neverStarted reports whether err proves that no job was bought: the request was not sent,

@@ -75,7 +75,7 @@ func (s *stack[Req, Res, E]) apply(l Layer, next handler[Req, Res, E]) (handler[
 		return observe(l, next), nil
 	case retryLayer:
 		s.branches = true
-		return retry(l, s, next), nil
+		return retrying(l, s, next), nil
 	case preflightLayer:
 		return preflight(s.client, next)
 	case orderLayer:
