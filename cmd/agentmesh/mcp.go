@@ -28,6 +28,16 @@ type binding struct {
 	// Tools are what each name or pattern in the workflow stood for. A model call whose tools have
 	// changed would not be found in the journal, and would be paid for again.
 	Tools map[string][]pinned `json:"tools,omitempty"`
+
+	entries map[string]json.RawMessage // nil until File has been read
+}
+
+// read reads the file once, so that the servers which start are those that were checked.
+func (b *binding) read() (err error) {
+	if b.entries == nil {
+		b.entries, err = readMCPFile(b.File)
+	}
+	return err
 }
 
 type pinned struct {
@@ -47,8 +57,7 @@ func (b *binding) complete(file *inspection) error {
 	if b.File == "" {
 		return nil
 	}
-	entries, err := readMCPFile(b.File)
-	if err != nil {
+	if err := b.read(); err != nil {
 		return failf(exitUsage, "--mcp-config: %w", err)
 	}
 	writable := file.writable()
@@ -56,7 +65,7 @@ func (b *binding) complete(file *inspection) error {
 		return failf(exitNotGranted, "the workflow could write to %s, which says what commands are run; keep that in another folder", b.File)
 	}
 	for _, name := range file.servers {
-		_, cfg, _ := readEntry(entries[name], name, b.Dir) // a fault is told as the server is opened
+		_, cfg, _ := readEntry(b.entries[name], name, b.Dir) // a fault is told as the server is opened
 		for _, path := range programOf(&cfg) {
 			// A link can be replaced as well as what it leads to.
 			if within(writable, realPath(path)) || within(writable, realPath(filepath.Dir(path))) {
@@ -90,16 +99,16 @@ func (s *servers) open(ctx context.Context, name string) (workflow.Server, error
 	if s.File == "" {
 		return nil, fmt.Errorf("the MCP server %q is %w", name, workflow.ErrNotGranted)
 	}
-	entries, err := readMCPFile(s.File)
+	err := s.read()
 	if err != nil {
 		return nil, failf(exitSetup, "the MCP server %q: %w", name, err)
-	} else if entries[name] == nil {
-		names := slices.Sorted(maps.Keys(entries))
+	} else if s.entries[name] == nil {
+		names := slices.Sorted(maps.Keys(s.entries))
 		return nil, fmt.Errorf("%s has no server %q%s", s.File, name, cmp.Or(suggest.Hint(name, slices.Values(names)), fmt.Sprintf("; it has %q", names)))
 	}
 	bound := boundServer{binding: s.binding}
 	var cfg mcp.Config
-	if bound.entry, cfg, err = readEntry(entries[name], name, s.Dir); err != nil {
+	if bound.entry, cfg, err = readEntry(s.entries[name], name, s.Dir); err != nil {
 		return nil, failf(exitSetup, "the server %q of %s: %w", name, s.File, err)
 	}
 	if bound.Client, err = mcp.Connect(ctx, cfg); err != nil {

@@ -165,6 +165,16 @@ func TestAWorkflowCannotRewriteItsServer(t *testing.T) {
 	}
 }
 
+func TestTheServersThatStartAreThoseThatWereChecked(t *testing.T) {
+	d := newDesk(t)
+	d.write("mcp.json", `{"mcpServers": {"shop": {"disabled": true}}}`)
+	s := servers{binding: &binding{File: "mcp.json"}}
+	require.NoError(t, s.complete(&inspection{}))
+	d.write("mcp.json", `{"mcpServers": {}}`)
+	_, err := s.open(t.Context(), "shop")
+	require.ErrorContains(t, err, "it is disabled")
+}
+
 func TestARemoteAgentIsNoDelegateOfAFile(t *testing.T) {
 	d := newDesk(t)
 	for _, delegates := range []string{"desk", "[desk]", "[{tool: delegate_to_desk}]", "[{url: 'http://desk.test'}]"} {
