@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/model"
 )
@@ -54,7 +53,7 @@ func (a *Agent) checkModels(ctx context.Context, task *Task) error {
 	// What a delegate makes comes back for this agent's model to read.
 	for _, delegate := range a.cfg.Delegates {
 		for _, kind := range delegate.cfg.Options.Modalities() {
-			if kind != catalog.Text && !slices.Contains(needs.Inputs[kind], model.SourceData) {
+			if kind != model.ModalityText && !slices.Contains(needs.Inputs[kind], model.SourceData) {
 				needs.Inputs[kind] = append(needs.Inputs[kind], model.SourceData)
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/agentmesh/agentmesh/catalog"
+	"github.com/agentmesh/agentmesh/model"
 )
 
 // generatedModels returns models of mixed abilities and prices, and the id of the
@@ -18,8 +19,8 @@ func generatedModels(size int) (models []catalog.Model, cheapest string) {
 			ID:              fmt.Sprintf("maker%d/model-%d", i%60, i),
 			ContextLength:   []int{8192, 32_000, 128_000, 200_000, 1_000_000}[i%5],
 			MaxOutputTokens: 4096,
-			Inputs:          []catalog.Modality{catalog.Text, catalog.Image},
-			Outputs:         []catalog.Modality{catalog.Text},
+			Inputs:          []model.Modality{model.ModalityText, model.ModalityImage},
+			Outputs:         []model.Modality{model.ModalityText},
 			Parameters:      []string{"max_tokens", "seed", "stop", "temperature", "top_p"},
 			Pricing: catalog.Pricing{
 				Prompt:     catalog.MustPrice(fmt.Sprintf("%de-9", nanodollars)),

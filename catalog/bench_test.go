@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentmesh/agentmesh/catalog"
+	"github.com/agentmesh/agentmesh/model"
 )
 
 // benchmark runs op on a warm cache of the real catalog's size, and of ten
@@ -21,8 +22,8 @@ func benchmark(b *testing.B, op func(*catalog.Cache) error) {
 					CanonicalSlug: fmt.Sprintf("acme/model-%d-20260101", i),
 					ContextLength: 200_000,
 					Pricing:       tokens(fmt.Sprintf("%de-9", 1+i*7919%5000), fmt.Sprintf("%de-8", 1+i*104729%3000)),
-					Inputs:        kinds{catalog.Text, catalog.Image},
-					Outputs:       kinds{catalog.Text},
+					Inputs:        kinds{model.ModalityText, model.ModalityImage},
+					Outputs:       kinds{model.ModalityText},
 					Parameters:    []string{"max_tokens", "reasoning", "response_format", "seed", "stop", "temperature", "top_k", "top_p"},
 				}
 				if i%4 != 0 {

@@ -9,9 +9,9 @@ import (
 // Capabilities returns what the listing says that the model can do. It takes every
 // source of media to work, which a client may have to narrow.
 func (m Model) Capabilities() model.Capabilities {
-	c := model.Capabilities{Inputs: map[Modality][]model.Source{}, Outputs: orText(m.Outputs)}
+	c := model.Capabilities{Inputs: map[model.Modality][]model.Source{}, Outputs: orText(m.Outputs)}
 	for _, kind := range orText(m.Inputs) {
-		if c.Inputs[kind] = nil; kind != Text {
+		if c.Inputs[kind] = nil; kind != model.ModalityText {
 			c.Inputs[kind] = []model.Source{model.SourceData, model.SourceURL, model.SourceOpener}
 		}
 	}
@@ -28,7 +28,7 @@ func (m Model) Capabilities() model.Capabilities {
 	if m.SupportsReasoning() {
 		c.Parameters["reasoning"] = nil
 	}
-	if m.Produces(Text) {
+	if m.Produces(model.ModalityText) {
 		c.Parameters["reasoning_effort"] = m.efforts()
 	}
 	return c
@@ -51,9 +51,9 @@ func (m Model) efforts() []string {
 	return append(listed, none)
 }
 
-func orText(kinds []Modality) []Modality {
+func orText(kinds []model.Modality) []model.Modality {
 	if len(kinds) == 0 {
-		return []Modality{Text}
+		return []model.Modality{model.ModalityText}
 	}
 	return slices.Clone(kinds)
 }

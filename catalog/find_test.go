@@ -13,11 +13,11 @@ import (
 	"github.com/agentmesh/agentmesh/model"
 )
 
-type kinds = []catalog.Modality
+type kinds = []model.Modality
 
 var market = []catalog.Model{
 	{ID: "b/large", Pricing: tokens("3e-6", "15e-6"), ContextLength: 1_000_000, MaxOutputTokens: 64_000,
-		Parameters: []string{"tools", "structured_outputs", "reasoning"}, Inputs: kinds{catalog.Text, catalog.Image}},
+		Parameters: []string{"tools", "structured_outputs", "reasoning"}, Inputs: kinds{model.ModalityText, model.ModalityImage}},
 	{ID: "a/medium", ContextLength: 400_000, MaxOutputTokens: 8000, Parameters: []string{"tools", "seed", "response_format"},
 		Pricing: tiered(tokens("1e-6", "2e-6"), catalog.Tier{AbovePromptTokens: 200_000, Pricing: tokens("5e-6", "20e-6")})},
 	{ID: "a/small", Pricing: tokens("1e-7", "1e-7"), ContextLength: 8000},
@@ -25,10 +25,10 @@ var market = []catalog.Model{
 	{ID: "a/preview", Pricing: tokens("0", "0")},
 	{ID: "a/old", Pricing: tokens("1e-9", "1e-9"), Expires: time.Date(1999, 1, 1, 0, 0, 0, 0, time.UTC)},
 	{ID: "~a/small-latest", Pricing: tokens("1e-7", "1e-7")},
-	{ID: "a/embed", Pricing: tokens("1e-9", "0"), Outputs: kinds{catalog.Embeddings}},
+	{ID: "a/embed", Pricing: tokens("1e-9", "0"), Outputs: kinds{model.ModalityEmbeddings}},
 	{ID: "r/auto", Pricing: tokens("-1", "-1")},
 	{ID: "r/zero", Pricing: tokens("0", "0"), Router: true},
-	{ID: "m/music", Pricing: tokens("0", "0"), Outputs: kinds{catalog.Text, catalog.Audio}},
+	{ID: "m/music", Pricing: tokens("0", "0"), Outputs: kinds{model.ModalityText, model.ModalityAudio}},
 	{ID: "p/bare"},
 }
 
@@ -45,8 +45,8 @@ func TestFind(t *testing.T) {
 		"structured output":           {catalog.Query{StructuredOutput: true}, paid[2:]},
 		"reasoning":                   {catalog.Query{Reasoning: true}, paid[2:]},
 		"parameters":                  {catalog.Query{Parameters: []string{"tools", "seed"}}, paid[1:2]},
-		"inputs":                      {catalog.Query{Inputs: kinds{catalog.Image}}, paid[2:]},
-		"outputs":                     {catalog.Query{Outputs: kinds{catalog.Embeddings}}, []string{"a/embed"}},
+		"inputs":                      {catalog.Query{Inputs: kinds{model.ModalityImage}}, paid[2:]},
+		"outputs":                     {catalog.Query{Outputs: kinds{model.ModalityEmbeddings}}, []string{"a/embed"}},
 		"authors":                     {catalog.Query{Authors: []string{"b"}}, paid[2:]},
 		"context":                     {catalog.Query{MinContext: 400_000}, paid[1:]},
 		"output limit":                {catalog.Query{MinOutputTokens: 8001}, paid[2:]},

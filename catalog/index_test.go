@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentmesh/agentmesh/catalog"
+	"github.com/agentmesh/agentmesh/model"
 )
 
 var named = catalog.Static(
@@ -72,7 +73,7 @@ func TestFirstOfTwoWithOneIDIsKept(t *testing.T) {
 func TestEditsDoNotReachTheCatalog(t *testing.T) {
 	build := func() catalog.Model {
 		return catalog.Model{
-			ID: "a", Inputs: []catalog.Modality{catalog.Text}, Outputs: []catalog.Modality{catalog.Text},
+			ID: "a", Inputs: []model.Modality{model.ModalityText}, Outputs: []model.Modality{model.ModalityText},
 			Parameters: []string{"tools"}, ReasoningEfforts: []string{"low"},
 			Pricing: tiered(tokens("1", "1"), catalog.Tier{AbovePromptTokens: 5}),
 		}

@@ -31,7 +31,7 @@ type Model struct {
 	Pricing         Pricing
 
 	// Inputs and Outputs are what the model reads and writes. Empty means text.
-	Inputs, Outputs []Modality
+	Inputs, Outputs []model.Modality
 	// Parameters names the request fields that at least one provider honours,
 	// such as "tools" and "seed".
 	Parameters []string
@@ -50,22 +50,6 @@ type Model struct {
 	Expires time.Time
 }
 
-// Modality is a kind of input or output. A service may add kinds.
-type Modality = model.Modality
-
-// The known modalities. File is only read, and the last four only written.
-const (
-	Text          Modality = "text"
-	Image         Modality = "image"
-	Audio         Modality = "audio"
-	Video         Modality = "video"
-	File          Modality = "file"
-	Embeddings    Modality = "embeddings"
-	Rerank        Modality = "rerank"
-	Speech        Modality = "speech"
-	Transcription Modality = "transcription"
-)
-
 // Supports reports whether the model honours a request field, such as "seed".
 func (m Model) Supports(parameter string) bool { return slices.Contains(m.Parameters, parameter) }
 
@@ -80,13 +64,13 @@ func (m Model) SupportsStructuredOutput() bool { return m.Supports("structured_o
 func (m Model) SupportsReasoning() bool { return m.AlwaysReasons || m.Supports("reasoning") }
 
 // Accepts reports whether the model reads input of the given kind.
-func (m Model) Accepts(kind Modality) bool { return hasModality(m.Inputs, kind) }
+func (m Model) Accepts(kind model.Modality) bool { return hasModality(m.Inputs, kind) }
 
 // Produces reports whether the model writes output of the given kind.
-func (m Model) Produces(kind Modality) bool { return hasModality(m.Outputs, kind) }
+func (m Model) Produces(kind model.Modality) bool { return hasModality(m.Outputs, kind) }
 
-func hasModality(kinds []Modality, kind Modality) bool {
-	return slices.Contains(kinds, kind) || len(kinds) == 0 && kind == Text
+func hasModality(kinds []model.Modality, kind model.Modality) bool {
+	return slices.Contains(kinds, kind) || len(kinds) == 0 && kind == model.ModalityText
 }
 
 // Alias reports whether the id follows the newest model of a family, as
@@ -106,7 +90,7 @@ func (m Model) Priced() bool {
 		return false
 	}
 	return !worst.zero() || strings.HasSuffix(m.ID, freeSuffix) ||
-		!slices.ContainsFunc(m.Outputs, func(kind Modality) bool { return kind != Text })
+		!slices.ContainsFunc(m.Outputs, func(kind model.Modality) bool { return kind != model.ModalityText })
 }
 
 // Free reports whether the model's tokens and requests cost nothing. Public

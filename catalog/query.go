@@ -23,9 +23,9 @@ type Query struct {
 	// Parameters names further request fields to be honoured, such as "seed".
 	Parameters []string
 	// Inputs are the kinds that the model must read.
-	Inputs []Modality
+	Inputs []model.Modality
 	// Outputs are the kinds that the model must write. Empty means text.
-	Outputs []Modality
+	Outputs []model.Modality
 	// Authors, if set, are the makers to choose from, such as "anthropic".
 	Authors []string
 
@@ -78,7 +78,7 @@ func (q *Query) able(m *Model) bool {
 		(!q.Tools || m.SupportsTools()) &&
 		(!q.StructuredOutput || m.SupportsStructuredOutput()) &&
 		(!q.Reasoning || m.SupportsReasoning()) &&
-		(len(q.Outputs) > 0 || m.Produces(Text)) &&
+		(len(q.Outputs) > 0 || m.Produces(model.ModalityText)) &&
 		all(q.Parameters, m.Supports) && all(q.Inputs, m.Accepts) && all(q.Outputs, m.Produces)
 }
 

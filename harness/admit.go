@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/agentmesh/agentmesh/catalog"
+	"github.com/agentmesh/agentmesh/internal/admission"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/internal/jobs"
@@ -32,7 +33,7 @@ func (r *rules) Admit(ctx context.Context, req *model.Request) (model.Attempt, e
 	}
 	// The run hears of a refused attempt too, or it would take the error for that
 	// of a call which never came to the gate, and may have been billed.
-	if gate, inRun := ctx.Value(ctxkey.Gate{}).(model.Gate); inRun {
+	if gate, inRun := ctx.Value(ctxkey.Gate{}).(admission.Gate); inRun {
 		var refused error
 		a.counted, refused = gate.Admit(ctx, req)
 		err = cmp.Or(err, refused)

@@ -63,7 +63,7 @@ func TestBound(t *testing.T) {
 		"unlisted":         {func(r *req, _ *row) { r.Fallbacks = []string{"test/new"} }, `the price of "test/new"`},
 		"router":           {func(_ *req, m *row) { m.Router = true }, "no fixed price"},
 		"variable":         {func(_ *req, m *row) { m.Pricing.Reasoning = price("-1") }, "is variable"},
-		"draws":            {func(_ *req, m *row) { m.Outputs = []catalog.Modality{catalog.Image} }, "images or sound"},
+		"draws":            {func(_ *req, m *row) { m.Outputs = []model.Modality{model.ModalityImage} }, "images or sound"},
 		"searches":         {func(r *req, m *row) { r.Model, m.ID = "perplexity/sonar", "perplexity/sonar" }, "searches the web"},
 		"several agents":   {func(r *req, m *row) { r.Model, m.ID = "x/multi-agent", "x/multi-agent" }, "several agents"},
 		"paid parser":      {func(r *req, _ *row) { attach(r, model.File{}) }, "a price for each page"},

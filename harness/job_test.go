@@ -143,8 +143,8 @@ func TestABatchIsBoundedByTheDearestOffer(t *testing.T) {
 	srv := ort.Start(t, ort.WithModels(
 		ort.Model{ID: "a/chat", PromptPrice: cheap, CompletionPrice: cheap},
 		ort.Model{ID: "a/chat:batch", PromptPrice: cheap, CompletionPrice: dear},
-		ort.Model{ID: "a/embed", PromptPrice: cheap, Outputs: []string{"embeddings"}},
-		ort.Model{ID: "a/embed:batch", PromptPrice: dear, Outputs: []string{"embeddings"}},
+		ort.Model{ID: "a/embed", PromptPrice: cheap, Outputs: []model.Modality{"embeddings"}},
+		ort.Model{ID: "a/embed:batch", PromptPrice: dear, Outputs: []model.Modality{"embeddings"}},
 	))
 	ctx := harness.WithBudget(t.Context(), harness.Budget{MaxCost: model.MustUSD("0.1")})
 	_, err := srv.Client().ChatBatcher().Start(ctx, []model.Request{{Model: "a/chat", Messages: []model.Message{model.User("Hi")}, MaxTokens: 1001}})

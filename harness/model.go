@@ -22,10 +22,12 @@ import (
 	"sync"
 
 	"github.com/agentmesh/agentmesh/catalog"
+	"github.com/agentmesh/agentmesh/internal/admission"
 	"github.com/agentmesh/agentmesh/internal/callid"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/internal/journal"
+	"github.com/agentmesh/agentmesh/internal/streamed"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -55,7 +57,7 @@ func completeDurably(ctx context.Context, chat model.Chat, req *model.Request, s
 		return fresh, err
 	})
 	if replayed {
-		show(run.From(ctx), model.DeltaOf(resp.Message), true)
+		show(run.From(ctx), streamed.Shown(resp.Message), true)
 	}
 	return err
 }
@@ -126,9 +128,9 @@ func admitWhole(outer context.Context, scope *run.Scope, chat model.Chat, req *m
 	r := rulesOf(scope)
 	if r == nil || reportsAttempts(chat) {
 		// Nobody reads the bill of scope once this is settled, so it need have none.
-		gate, inRun := outer.Value(ctxkey.Gate{}).(model.Gate)
+		gate, inRun := outer.Value(ctxkey.Gate{}).(admission.Gate)
 		if !inRun || scope.Watched() {
-			gate = scope.Value(ctxkey.Gate{}).(model.Gate)
+			gate = scope.Value(ctxkey.Gate{}).(admission.Gate)
 		}
 		whole, err := gate.Admit(scope, req)
 		if err == nil {
@@ -154,7 +156,7 @@ func ask(ctx context.Context, scope *run.Scope, chat model.Chat, req *model.Requ
 		return collect(ctx, scope, streamer, req, whole, resp)
 	}
 	if *resp, err = chat.Complete(ctx, *req); err == nil && scope.Streamed() {
-		handOver(scope, whole, model.DeltaOf(resp.Message))
+		handOver(scope, whole, streamed.Shown(resp.Message))
 	}
 	return err
 }

@@ -91,7 +91,7 @@ type talker struct{ model.Chat }
 
 func (talker) Stream(context.Context, model.Request) iter.Seq2[model.Delta, error] {
 	return func(yield func(model.Delta, error) bool) {
-		_ = yield(model.Delta{Text: "a"}, nil) && yield(model.Delta{End: &model.End{Usage: model.Usage{Cost: usd("0.001")}}}, nil)
+		_ = yield(model.Delta{Text: "a"}, nil) && yield(model.Delta{End: &model.Receipt{Usage: model.Usage{Cost: usd("0.001")}}}, nil)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"reflect"
 
+	"github.com/agentmesh/agentmesh/internal/admission"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/internal/journal"
@@ -93,7 +94,7 @@ func admitCall(scope *run.Scope, call *model.Call, reports bool) (ctx context.Co
 	ctx = scope
 	req, admitting := &model.Request{Model: call.Model}, context.WithValue(scope, ctxkey.Call{}, call)
 	if r := rulesOf(scope); r == nil || reports {
-		whole, err = scope.Value(ctxkey.Gate{}).(model.Gate).Admit(admitting, req)
+		whole, err = scope.Value(ctxkey.Gate{}).(admission.Gate).Admit(admitting, req)
 		if err == nil {
 			whole = r.Unreserved(scope, req.Model, whole)
 		}

@@ -17,13 +17,13 @@ func checkModel(req *model.Request, in *extent.Input, m catalog.Model) error {
 	switch {
 	case !m.Priced():
 		return errors.New("has no fixed price; name a model that has one")
-	case slices.ContainsFunc(m.Outputs, func(kind catalog.Modality) bool { return kind != catalog.Text }):
+	case slices.ContainsFunc(m.Outputs, func(kind model.Modality) bool { return kind != model.ModalityText }):
 		return errors.New("can answer with images or sound, which an output limit does not bound")
 	case strings.Contains(m.ID, "multi-agent"):
 		return errors.New("runs several agents within one call, which an output limit does not bound")
 	case searches(m.ID):
 		return errors.New("searches the web as often as it likes, and each search is billed")
-	case in.Files > 0 && !m.Accepts(catalog.File) && !slices.ContainsFunc(req.Plugins, parsesForFree):
+	case in.Files > 0 && !m.Accepts(model.ModalityFile) && !slices.ContainsFunc(req.Plugins, parsesForFree):
 		return errors.New(`cannot read files, which the service would parse at a price for each page; ` +
 			`use the file-parser plugin with the engine "cloudflare-ai"`)
 	}

@@ -9,8 +9,21 @@ import (
 	"strings"
 )
 
-// Modality is a kind of input or output. Package catalog names the known ones.
+// Modality is a kind of input or output. A service may add kinds.
 type Modality string
+
+// The known modalities. A file is only read, and the last four are only written.
+const (
+	ModalityText          Modality = "text"
+	ModalityImage         Modality = "image"
+	ModalityAudio         Modality = "audio"
+	ModalityVideo         Modality = "video"
+	ModalityFile          Modality = "file"
+	ModalityEmbeddings    Modality = "embeddings"
+	ModalityRerank        Modality = "rerank"
+	ModalitySpeech        Modality = "speech"
+	ModalityTranscription Modality = "transcription"
+)
 
 // Capabilities is what a model can do through a client.
 type Capabilities struct {
@@ -111,16 +124,16 @@ func (n Needs) read(parts ...Part) {
 		case Text:
 			n.readText(p.Text)
 		case Image:
-			media("image", p.Media)
+			media(ModalityImage, p.Media)
 		case Audio:
-			media("audio", p.Media)
+			media(ModalityAudio, p.Media)
 		case Video:
-			media("video", p.Media)
+			media(ModalityVideo, p.Media)
 		case File:
 			if p.ID == "" {
-				media("file", p.Media)
-			} else if _, known := n.Inputs["file"]; !known {
-				n.Inputs["file"] = nil // an upload has no source
+				media(ModalityFile, p.Media)
+			} else if _, known := n.Inputs[ModalityFile]; !known {
+				n.Inputs[ModalityFile] = nil // an upload has no source
 			}
 		case ToolResult:
 			n.readText(p.Text)
@@ -131,7 +144,7 @@ func (n Needs) read(parts ...Part) {
 
 func (n Needs) readText(text string) {
 	if text != "" {
-		n.Inputs["text"] = nil
+		n.Inputs[ModalityText] = nil
 	}
 }
 

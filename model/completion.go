@@ -23,7 +23,7 @@ type Completion struct {
 
 // Needs is for [Preflight].
 func (r CompletionRequest) Needs() Needs {
-	n := newNeeds(r.Model, "text")
+	n := newNeeds(r.Model, ModalityText)
 	n.readText(r.Prompt)
 	return n
 }

@@ -30,7 +30,7 @@ type Embeddings struct {
 
 // Needs is for [Preflight].
 func (r EmbedRequest) Needs() Needs {
-	n := newNeeds(r.Model, "embeddings")
+	n := newNeeds(r.Model, ModalityEmbeddings)
 	for _, text := range r.Texts {
 		n.readText(text)
 	}
@@ -76,7 +76,7 @@ type Rank struct {
 
 // Needs is for [Preflight].
 func (r RerankRequest) Needs() Needs {
-	n := newNeeds(r.Model, "rerank")
+	n := newNeeds(r.Model, ModalityRerank)
 	n.readText(r.Query)
 	for _, d := range r.Documents {
 		if d.Image != nil {

@@ -6,15 +6,12 @@ import (
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
 )
 
-// Gate admits and counts the attempts of model calls. A run carries one in its
-// context; adapters reach it through [BeginAttempt].
-type Gate interface {
-	// Admit is called before an attempt is sent. It may refuse the attempt, or
-	// tighten req.
+// gate is internal/admission's Gate, which this package cannot import.
+type gate interface {
 	Admit(ctx context.Context, req *Request) (Attempt, error)
 }
 
-// Attempt is one request on the wire, which a [Gate] has admitted.
+// Attempt is one request on the wire, which [BeginAttempt] has admitted.
 type Attempt interface {
 	// Settle must be called once, however the attempt ends, with what this
 	// attempt alone produced and spent. The caller passes on the error that
@@ -29,8 +26,8 @@ type Attempt interface {
 
 // BeginAttempt passes one attempt through the gate of the run that ctx belongs
 // to. An adapter calls it for each request that it sends, retries included, so
-// that each is counted exactly once however the adapter is wrapped. Outside a
-// run and a budget it admits everything.
+// that each is counted exactly once however the adapter is wrapped. The gate
+// may refuse the attempt, or tighten req. Outside a run and a budget it admits everything.
 //
 // A [Chat] that does not call BeginAttempt is counted by the usage in its
 // response, when an agent calls it.
@@ -43,11 +40,11 @@ func BeginAttempt(ctx context.Context, req *Request) (Attempt, error) {
 }
 
 func admit(ctx context.Context, req *Request) (Attempt, error) {
-	if guard, ok := ctx.Value(ctxkey.Guard{}).(Gate); ok {
+	if guard, ok := ctx.Value(ctxkey.Guard{}).(gate); ok {
 		return guard.Admit(ctx, req)
 	}
-	if gate, ok := ctx.Value(ctxkey.Gate{}).(Gate); ok {
-		return gate.Admit(ctx, req)
+	if run, ok := ctx.Value(ctxkey.Gate{}).(gate); ok {
+		return run.Admit(ctx, req)
 	}
 	return ungated{}, nil
 }

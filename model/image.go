@@ -51,7 +51,7 @@ type Images struct {
 
 // Needs is for [Preflight].
 func (r ImageRequest) Needs() Needs {
-	n := newNeeds(r.Model, "image")
+	n := newNeeds(r.Model, ModalityImage)
 	n.readText(r.Prompt)
 	for _, m := range r.References {
 		n.read(Image{Media: m})

@@ -80,7 +80,7 @@ func TestCollectKeepsWhatArrivedBeforeAnError(t *testing.T) {
 	resp, err := model.Collect(func(yield func(model.Delta, error) bool) {
 		_ = yield(model.Delta{Reasoning: "a"}, nil) && yield(model.Delta{Reasoning: "b", Text: "c"}, nil) &&
 			yield(model.Delta{Text: "d"}, nil) &&
-			yield(model.Delta{Text: "e", Parts: []model.Part{model.Reasoning{Details: "[]"}}, End: &model.End{Usage: usage}}, cut)
+			yield(model.Delta{Text: "e", Parts: []model.Part{model.Reasoning{Details: "[]"}}, End: &model.Receipt{Usage: usage}}, cut)
 	})
 	require.ErrorIs(t, err, cut)
 	require.Equal(t, []model.Part{model.Reasoning{Text: "ab", Details: "[]"}, model.Text{Text: "cde"}}, resp.Message.Parts)

@@ -4,7 +4,7 @@ package model
 // service ignores one that the model lacks. Those that only save money or name the
 // caller do not, nor does ParallelToolCalls, which catalogs fail to list.
 func (r Request) Needs() Needs {
-	n := newNeeds(r.Model, "text")
+	n := newNeeds(r.Model, ModalityText)
 	n.Fallbacks = r.Fallbacks
 	if kinds := r.Modalities(); kinds != nil {
 		n.Outputs = kinds

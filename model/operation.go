@@ -59,20 +59,8 @@ func Stream[Req, Res any](ctx context.Context, op Operation[Req, Res], req Req) 
 	}
 }
 
-// Finish reads a stream to its end, and returns its result.
-func Finish[Res any](stream iter.Seq2[Piece[Res], error]) (res Res, err error) {
-	for piece, err := range stream {
-		if piece.Result != nil {
-			return *piece.Result, err
-		}
-		if err != nil {
-			return res, err
-		}
-	}
-	return res, ErrNoResult
-}
-
-// Receipt is the part that the results of all operations have.
+// Receipt says who answered, and what that cost. The result of every operation has one, and
+// so has the last [Delta] of a chat's stream.
 type Receipt struct {
 	// Usage covers every attempt that the call took, failed ones too.
 	Usage Usage `json:"usage"`

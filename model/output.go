@@ -30,17 +30,17 @@ func (o *Options) Modalities() []Modality {
 	if o.Image == nil && o.Audio == nil {
 		return nil
 	}
-	kinds := []Modality{"text"}
+	kinds := []Modality{ModalityText}
 	if o.Image != nil {
-		kinds = append(kinds, "image")
+		kinds = append(kinds, ModalityImage)
 	}
 	if o.Audio != nil {
-		kinds = append(kinds, "audio")
+		kinds = append(kinds, ModalityAudio)
 	}
 	return kinds
 }
 
 // AsksForMedia reports whether the answer is to have more than text.
 func (o *Options) AsksForMedia() bool {
-	return o.Image != nil || o.Audio != nil || slices.ContainsFunc(o.Outputs, func(kind Modality) bool { return kind != "text" })
+	return o.Image != nil || o.Audio != nil || slices.ContainsFunc(o.Outputs, func(kind Modality) bool { return kind != ModalityText })
 }

@@ -37,7 +37,7 @@ type Speech struct {
 
 // Needs is for [Preflight].
 func (r SpeechRequest) Needs() Needs {
-	n := newNeeds(r.Model, "speech")
+	n := newNeeds(r.Model, ModalitySpeech)
 	n.readText(r.Text)
 	require(n, "voice", r.Voice)
 	return n
@@ -83,7 +83,7 @@ type Span struct {
 
 // Needs is for [Preflight].
 func (r TranscriptionRequest) Needs() Needs {
-	n := newNeeds(r.Model, "transcription")
+	n := newNeeds(r.Model, ModalityTranscription)
 	n.read(Audio{Media: r.Audio})
 	return n
 }

@@ -18,25 +18,7 @@ type Delta struct {
 	// is only known to be complete when the stream ends.
 	Parts []Part
 	// End is set on the last delta, also beside an error.
-	End *End
-}
-
-// DeltaOf returns in one piece what a stream shows of m before its end: the text, the
-// reasoning and the media.
-func DeltaOf(m Message) Delta {
-	d := Delta{Text: m.Text(), Reasoning: m.Reasoning(), Parts: m.Media()}
-	if len(d.Parts) > 0 {
-		if sound, ok := d.Parts[0].(Audio); ok && sound.Source() == SourceData {
-			d.Audio, d.Parts = new(sound), d.Parts[1:]
-		}
-	}
-	return d
-}
-
-// End closes a stream.
-type End struct {
-	Outcome
-	Usage Usage
+	End *Receipt
 }
 
 // Collect reads a stream to its end and returns the whole answer. Beside an
@@ -59,7 +41,7 @@ type Collector struct {
 	details         string
 	sound           *sound
 	parts           []Part
-	end             End
+	end             Receipt
 }
 
 // Add takes the next delta.
@@ -81,7 +63,7 @@ func (c *Collector) Add(d Delta) {
 		}
 	}
 	if d.End != nil {
-		c.end = End{cmp.Or(d.End.Outcome, c.end.Outcome), c.end.Usage.Add(d.End.Usage)}
+		c.end = Receipt{c.end.Usage.Add(d.End.Usage), cmp.Or(d.End.Outcome, c.end.Outcome)}
 	}
 }
 

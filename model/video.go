@@ -57,7 +57,7 @@ type Downloader interface {
 
 // Needs is for [Preflight].
 func (r VideoRequest) Needs() Needs {
-	n := newNeeds(r.Model, "video")
+	n := newNeeds(r.Model, ModalityVideo)
 	n.readText(r.Prompt)
 	n.read(r.References...)
 	frame := func(which string, m *Media) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/internal/wirejson"
+	"github.com/agentmesh/agentmesh/model"
 )
 
 // maxCatalogPages is far more than the catalog needs, at 500 models a page.
@@ -117,9 +118,9 @@ type catalogModel struct {
 	Expiration    string       `json:"expiration_date"`
 	ContextLength catalogCount `json:"context_length"`
 	Architecture  struct {
-		Inputs    []catalog.Modality `json:"input_modalities"`
-		Outputs   []catalog.Modality `json:"output_modalities"`
-		Tokenizer string             `json:"tokenizer"`
+		Inputs    []model.Modality `json:"input_modalities"`
+		Outputs   []model.Modality `json:"output_modalities"`
+		Tokenizer string           `json:"tokenizer"`
 	} `json:"architecture"`
 	Pricing     catalogPricing `json:"pricing"`
 	TopProvider struct {

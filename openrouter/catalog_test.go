@@ -15,6 +15,7 @@ import (
 
 	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/internal/testenv"
+	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/openrouter"
 )
 
@@ -121,7 +122,7 @@ func TestCatalogReadsEveryField(t *testing.T) {
 		ID: "acme/one", CanonicalSlug: "acme/one-2026", Name: "One", Description: "The first.",
 		Created: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), Expires: time.Date(2098, 12, 31, 0, 0, 0, 0, time.UTC),
 		ContextLength: 400_000, MaxOutputTokens: 8000, Moderated: true,
-		Inputs: []catalog.Modality{catalog.Text, catalog.Image}, Outputs: []catalog.Modality{catalog.Text, "hologram"},
+		Inputs: []model.Modality{model.ModalityText, model.ModalityImage}, Outputs: []model.Modality{model.ModalityText, "hologram"},
 		Parameters: []string{"tools"}, AlwaysReasons: true, ReasoningEfforts: []string{"high", "low"},
 		Pricing: catalog.Pricing{
 			Prompt: p("0.00000008333333333333334"), Completion: p("0.00000014"), Reasoning: p("1"),

@@ -39,7 +39,7 @@ func (c *Client) Stream(ctx context.Context, req model.Request) iter.Seq2[model.
 		}
 		resp, replayed, err := model.Replay(ctx, &req, c.call(&req, listener))
 		if replayed {
-			listener(model.DeltaOf(resp.Message))
+			listener(streamed.Shown(resp.Message))
 		}
 		if listening {
 			yield(lastDelta(&resp), err)
@@ -49,7 +49,7 @@ func (c *Client) Stream(ctx context.Context, req model.Request) iter.Seq2[model.
 
 // lastDelta returns what of resp has not been streamed.
 func lastDelta(resp *model.Response) model.Delta {
-	return model.Delta{Parts: streamed.Rest(resp.Message), End: &model.End{Outcome: resp.Outcome, Usage: resp.Usage}}
+	return model.Delta{Parts: streamed.Rest(resp.Message), End: &model.Receipt{Outcome: resp.Outcome, Usage: resp.Usage}}
 }
 
 // call makes attempts until one succeeds or the retry policy gives up. It streams

@@ -23,8 +23,8 @@ func (c *Client) Completer() model.Completer {
 			Client: c, name: "text_completion", prepare: c.prepareCompletion,
 			receipt: func(r *model.Completion) *model.Receipt { return &r.Receipt },
 		},
-		c.listed(catalog.Text, func(_ catalog.Model, can *model.Capabilities) {
-			maps.DeleteFunc(can.Inputs, func(kind model.Modality, _ []model.Source) bool { return kind != catalog.Text })
+		c.listed(model.ModalityText, func(_ catalog.Model, can *model.Capabilities) {
+			maps.DeleteFunc(can.Inputs, func(kind model.Modality, _ []model.Source) bool { return kind != model.ModalityText })
 		}),
 	}}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/streamtest"
 	"github.com/agentmesh/agentmesh/model"
 	ort "github.com/agentmesh/agentmesh/openrouter/openroutertest"
 )
@@ -29,7 +30,7 @@ func TestACompletionStreamsItsText(t *testing.T) {
 
 func TestACompletionThatHasShownTextIsNotRetried(t *testing.T) {
 	srv := operating(t, ort.Fail(ort.Cut{}))
-	res, err := model.Finish(model.Stream(t.Context(), srv.Client().Completer(), toComplete))
+	res, err := streamtest.Result(model.Stream(t.Context(), srv.Client().Completer(), toComplete))
 	require.ErrorIs(t, err, model.ErrTruncated)
 	require.Equal(t, " a time", res.Text)
 	require.Equal(t, unpriced, res.Usage)

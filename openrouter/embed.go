@@ -25,9 +25,9 @@ func (c *Client) Embedder() model.Embedder {
 			Client: c, name: "embeddings", prepare: c.prepareEmbeddings,
 			receipt: func(r *model.Embeddings) *model.Receipt { return &r.Receipt },
 		},
-		c.listed(catalog.Embeddings, func(_ catalog.Model, can *model.Capabilities) {
+		c.listed(model.ModalityEmbeddings, func(_ catalog.Model, can *model.Capabilities) {
 			can.Parameters = nil // the listing has those of a chat
-			for _, kind := range [...]model.Modality{catalog.Audio, catalog.Video, catalog.File} {
+			for _, kind := range [...]model.Modality{model.ModalityAudio, model.ModalityVideo, model.ModalityFile} {
 				refuseURLs(can, kind)
 			}
 		}),

@@ -93,8 +93,8 @@ func (o *imageOffer) name() string { return cmp.Or(o.Tag, o.Slug) }
 
 func (o *imageOffer) capabilities(readsImages bool) model.Capabilities {
 	can := model.Capabilities{
-		Inputs:  map[model.Modality][]model.Source{catalog.Text: nil},
-		Outputs: []model.Modality{catalog.Image},
+		Inputs:  map[model.Modality][]model.Source{model.ModalityText: nil},
+		Outputs: []model.Modality{model.ModalityImage},
 		// The service fits a size in pixels to the provider itself.
 		Parameters: map[string][]string{"size": nil},
 	}
@@ -110,7 +110,7 @@ func (o *imageOffer) capabilities(readsImages bool) model.Capabilities {
 		readsImages = p.Type != "range" || p.Max > 0
 	}
 	if readsImages {
-		can.Inputs[catalog.Image] = []model.Source{model.SourceData, model.SourceURL, model.SourceOpener}
+		can.Inputs[model.ModalityImage] = []model.Source{model.SourceData, model.SourceURL, model.SourceOpener}
 	}
 	return can
 }
@@ -124,7 +124,7 @@ func (c *Client) readsImages(ctx context.Context, id string, offers []imageOffer
 	if errors.Is(err, catalog.ErrNotFound) {
 		return false, nil
 	}
-	return m.Accepts(catalog.Image), err
+	return m.Accepts(model.ModalityImage), err
 }
 
 // imageCapabilities returns all that any provider can do.

@@ -48,9 +48,9 @@ func unnamedModel() error {
 }
 
 // listed returns what the catalog says of a model, narrowed to the output of one operation.
-func (c *Client) listed(output catalog.Modality, narrow func(catalog.Model, *model.Capabilities)) func(context.Context, string) (model.Capabilities, error) {
+func (c *Client) listed(output model.Modality, narrow func(catalog.Model, *model.Capabilities)) func(context.Context, string) (model.Capabilities, error) {
 	return func(ctx context.Context, id string) (model.Capabilities, error) {
-		if output == catalog.Text {
+		if output == model.ModalityText {
 			id = cmp.Or(id, c.cfg.DefaultModel)
 		}
 		if id == "" {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/agentmesh/agentmesh/internal/streamtest"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/openrouter"
 	ort "github.com/agentmesh/agentmesh/openrouter/openroutertest"
@@ -54,7 +55,7 @@ func calling[Req, Res any](op func(*openrouter.Client) model.Operation[Req, Res]
 
 func streamingCall[Req, Res any](op func(*openrouter.Client) model.Operation[Req, Res], req Req) anyCall {
 	return func(ctx context.Context, c *openrouter.Client) (model.Usage, error) {
-		res, err := model.Finish(op(c).(model.Streaming[Req, Res]).Stream(ctx, req))
+		res, err := streamtest.Result(op(c).(model.Streaming[Req, Res]).Stream(ctx, req))
 		return *any(&res).(model.Billed).Spent(), err
 	}
 }

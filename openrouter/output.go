@@ -11,14 +11,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/model"
 )
 
-var chatOutputs = []model.Modality{catalog.Text, catalog.Image, catalog.Audio}
+var chatOutputs = []model.Modality{model.ModalityText, model.ModalityImage, model.ModalityAudio}
 
 func speaks(req *model.Request) bool {
-	return req.Audio != nil || slices.Contains(req.Outputs, catalog.Audio)
+	return req.Audio != nil || slices.Contains(req.Outputs, model.ModalityAudio)
 }
 
 // spokenFormat returns the format that req asks for, or "".
@@ -38,9 +37,9 @@ func (w *wireRequest) addOutputs(req *model.Request) (err error) {
 		}
 	}
 	switch {
-	case req.Image != nil && !slices.Contains(w.Modalities, catalog.Image):
+	case req.Image != nil && !slices.Contains(w.Modalities, model.ModalityImage):
 		return errors.New(`the request sets Image, but its Outputs lack "image"`)
-	case req.Audio != nil && !slices.Contains(w.Modalities, catalog.Audio):
+	case req.Audio != nil && !slices.Contains(w.Modalities, model.ModalityAudio):
 		return errors.New(`the request sets Audio, but its Outputs lack "audio"`)
 	}
 	if req.Audio != nil {

@@ -51,14 +51,14 @@ func (c *Client) Capabilities(ctx context.Context, modelID string) (model.Capabi
 		}
 	}
 	if len(m.Inputs) == 0 {
-		m.Inputs = []model.Modality{catalog.Text, catalog.Image, catalog.Audio, catalog.Video}
+		m.Inputs = []model.Modality{model.ModalityText, model.ModalityImage, model.ModalityAudio, model.ModalityVideo}
 	}
 	if len(m.Outputs) == 0 {
 		m.Outputs = chatOutputs
 	}
-	m.Inputs = append(m.Inputs, catalog.File) // the service parses them for a model that cannot
+	m.Inputs = append(m.Inputs, model.ModalityFile) // the service parses them for a model that cannot
 	can := m.Capabilities()
-	refuseURLs(&can, catalog.Audio)
+	refuseURLs(&can, model.ModalityAudio)
 	can.Outputs = slices.DeleteFunc(can.Outputs, func(kind model.Modality) bool { return !slices.Contains(chatOutputs, kind) })
 	return can, nil
 }

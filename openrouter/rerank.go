@@ -20,7 +20,7 @@ func (c *Client) Reranker() model.Reranker {
 			Client: c, name: "rerank", prepare: c.prepareRanking,
 			receipt: func(r *model.Ranking) *model.Receipt { return &r.Receipt },
 		},
-		c.listed(catalog.Rerank, func(_ catalog.Model, can *model.Capabilities) { can.Parameters = nil }),
+		c.listed(model.ModalityRerank, func(_ catalog.Model, can *model.Capabilities) { can.Parameters = nil }),
 	}
 }
 

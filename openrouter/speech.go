@@ -36,7 +36,7 @@ func (c *Client) Speaker() model.Speaker {
 			Client: c, name: "speech", prepare: c.prepareSpeech,
 			receipt: func(r *model.Speech) *model.Receipt { return &r.Receipt },
 		},
-		c.listed(catalog.Speech, func(m catalog.Model, can *model.Capabilities) {
+		c.listed(model.ModalitySpeech, func(m catalog.Model, can *model.Capabilities) {
 			if can.Parameters = nil; len(m.Voices) > 0 {
 				can.Parameters = map[string][]string{"voice": m.Voices}
 			}

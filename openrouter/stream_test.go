@@ -22,7 +22,7 @@ func TestStreamShowsTextLiveAndCallsLast(t *testing.T) {
 	}
 	require.Equal(t, []model.Delta{{Reasoning: "Hm"}, {Text: "One moment."}, {
 		Parts: []model.Part{model.ToolCall{ID: "a", Name: "f", Arguments: "{}"}},
-		End:   &model.End{ID: "gen-9", FinishReason: model.FinishToolCalls, Usage: priced},
+		End:   &model.Receipt{ID: "gen-9", FinishReason: model.FinishToolCalls, Usage: priced},
 	}}, got)
 }
 

@@ -23,9 +23,9 @@ func (c *Client) Transcriber() model.Transcriber {
 			Client: c, name: "transcription", prepare: c.prepareTranscript,
 			receipt: func(r *model.Transcript) *model.Receipt { return &r.Receipt },
 		},
-		c.listed(catalog.Transcription, func(_ catalog.Model, can *model.Capabilities) {
+		c.listed(model.ModalityTranscription, func(_ catalog.Model, can *model.Capabilities) {
 			can.Parameters = nil
-			refuseURLs(can, catalog.Audio)
+			refuseURLs(can, model.ModalityAudio)
 		}),
 	}
 }

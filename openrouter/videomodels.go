@@ -13,7 +13,6 @@ import (
 
 	"github.com/shopspring/decimal"
 
-	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/money"
 	"github.com/agentmesh/agentmesh/internal/suggest"
@@ -84,11 +83,11 @@ var followsAnyMedia = regexp.MustCompile(`^bytedance/seedance-[2-9]`)
 func (m *videoListing) capabilities() model.Capabilities {
 	sources := func() []model.Source { return []model.Source{model.SourceData, model.SourceURL, model.SourceOpener} }
 	can := model.Capabilities{
-		Inputs:  map[model.Modality][]model.Source{catalog.Text: nil, catalog.Image: sources()},
-		Outputs: []model.Modality{catalog.Video}, Parameters: map[string][]string{},
+		Inputs:  map[model.Modality][]model.Source{model.ModalityText: nil, model.ModalityImage: sources()},
+		Outputs: []model.Modality{model.ModalityVideo}, Parameters: map[string][]string{},
 	}
 	if followsAnyMedia.MatchString(m.ID) {
-		can.Inputs[catalog.Audio], can.Inputs[catalog.Video] = sources(), sources()
+		can.Inputs[model.ModalityAudio], can.Inputs[model.ModalityVideo] = sources(), sources()
 	}
 	var durations []string
 	for _, seconds := range m.Durations {
@@ -134,7 +133,7 @@ func (m *videoListing) most(req model.VideoRequest) (cost decimal.Decimal, err e
 	switch {
 	case len(req.ProviderOptions) > 0:
 		return cost, errOptionsUnpriced
-	case needs.Inputs[catalog.Audio] != nil || needs.Inputs[catalog.Video] != nil:
+	case needs.Inputs[model.ModalityAudio] != nil || needs.Inputs[model.ModalityVideo] != nil:
 		return cost, errors.New("the list of video models has no price for sound or film as a reference")
 	}
 	seconds := int(req.Duration / time.Second)

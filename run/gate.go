@@ -10,7 +10,7 @@ import (
 	"github.com/agentmesh/agentmesh/model"
 )
 
-// gate is a scope in its role as [model.Gate].
+// gate is a scope in its role as an admission.Gate.
 type gate struct{ scope *Scope }
 
 func (g gate) Admit(ctx context.Context, req *model.Request) (model.Attempt, error) {

@@ -32,12 +32,12 @@ type Cascade struct {
 
 // Capabilities says what a session can do. The id is ignored.
 func (c Cascade) Capabilities(ctx context.Context, _ string) (model.Capabilities, error) {
-	can := model.Capabilities{Inputs: map[model.Modality][]model.Source{"text": nil}, Outputs: []model.Modality{"text"}}
+	can := model.Capabilities{Inputs: map[model.Modality][]model.Source{model.ModalityText: nil}, Outputs: []model.Modality{model.ModalityText}}
 	if c.Transcriber != nil {
-		can.Inputs["audio"] = []model.Source{model.SourceData, model.SourceOpener}
+		can.Inputs[model.ModalityAudio] = []model.Source{model.SourceData, model.SourceOpener}
 	}
 	if c.Speaker != nil || c.agentSpeaks() {
-		can.Outputs = append(can.Outputs, "audio")
+		can.Outputs = append(can.Outputs, model.ModalityAudio)
 	}
 	// Where the voices cannot be had, a wrong one shows with the first sentence.
 	if speaker, ok := c.Speaker.(model.Capable); ok {
@@ -96,7 +96,7 @@ func gate[Req, Res any](op *model.Operation[Req, Res]) (err error) {
 }
 
 func (c Cascade) agentSpeaks() bool {
-	return c.Agent != nil && slices.Contains(new(c.Agent.Config().Options).Modalities(), "audio")
+	return c.Agent != nil && slices.Contains(new(c.Agent.Config().Options).Modalities(), model.ModalityAudio)
 }
 
 // ownVoice returns what to ask of an agent that speaks for itself, and nil for any other.

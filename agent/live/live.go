@@ -35,8 +35,8 @@ type Settings struct {
 
 // Needs is for model.Preflight.
 func (s Settings) Needs() (n model.Needs) {
-	if n.Outputs = []model.Modality{"text"}; !s.TextOnly {
-		n.Outputs = append(n.Outputs, "audio")
+	if n.Outputs = []model.Modality{model.ModalityText}; !s.TextOnly {
+		n.Outputs = append(n.Outputs, model.ModalityAudio)
 	}
 	if s.Voice != "" && !s.TextOnly {
 		n.Parameters = map[string][]string{"voice": {s.Voice}}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/agentmesh/agentmesh/agent"
 	"github.com/agentmesh/agentmesh/agent/live"
+	"github.com/agentmesh/agentmesh/internal/streamtest"
 	"github.com/agentmesh/agentmesh/model"
 )
 
@@ -53,7 +54,7 @@ func (s *studio) Stream(ctx context.Context, req model.Request) iter.Seq2[model.
 			}
 		}
 		others := slices.DeleteFunc(slices.Clone(reply.Parts), func(p model.Part) bool { _, text := p.(model.Text); return text })
-		yield(model.Delta{Parts: others, End: &model.End{}}, nil)
+		yield(model.Delta{Parts: others, End: &model.Receipt{}}, nil)
 	}
 }
 
@@ -70,7 +71,7 @@ func sleep(ctx context.Context, d time.Duration) error {
 type mouth struct{ *studio }
 
 func (m mouth) Do(ctx context.Context, req model.SpeechRequest) (model.Speech, error) {
-	return model.Finish(m.Stream(ctx, req))
+	return streamtest.Result(m.Stream(ctx, req))
 }
 
 func (m mouth) Stream(ctx context.Context, req model.SpeechRequest) iter.Seq2[model.Piece[model.Speech], error] {

@@ -16,11 +16,11 @@ type listing struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
 	terms
-	Inputs    []catalog.Modality `json:"inputs"`
-	Abilities []string           `json:"abilities"`
-	Created   time.Time          `json:"created,omitzero"`
-	Offline   bool               `json:"offline,omitempty"`
-	Endpoints []offer            `json:"endpoints,omitzero"`
+	Inputs    []model.Modality `json:"inputs"`
+	Abilities []string         `json:"abilities"`
+	Created   time.Time        `json:"created,omitzero"`
+	Offline   bool             `json:"offline,omitempty"`
+	Endpoints []offer          `json:"endpoints,omitzero"`
 }
 
 // terms has nil for a price that is variable or unlisted.

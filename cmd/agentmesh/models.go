@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/agentmesh/agentmesh/catalog"
+	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/openrouter/openroutertest"
 )
 
@@ -92,7 +93,7 @@ func (b *modelBrowser) list(ctx context.Context, c catalog.Catalog) error {
 		if !slices.Contains([]string{"text", "image", "file", "audio", "video"}, kind) {
 			return failf(exitUsage, "--input %q: give any of image, file, audio, video", kind)
 		}
-		q.Inputs = append(q.Inputs, catalog.Modality(kind))
+		q.Inputs = append(q.Inputs, model.Modality(kind))
 	}
 	models, err := catalog.Find(ctx, c, q)
 	if err != nil {

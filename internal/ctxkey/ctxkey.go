@@ -7,10 +7,10 @@ import (
 	"sync"
 )
 
-// Gate finds the model.Gate that admits and counts model calls.
+// Gate finds the admission.Gate that admits and counts model calls.
 type Gate struct{}
 
-// Guard finds the harness's rules, as a model.Gate that comes before the run's
+// Guard finds the harness's rules, as an admission.Gate that comes before the run's
 // and passes on to it what it admits. It applies outside a run too.
 type Guard struct{}
 

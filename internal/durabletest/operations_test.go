@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/streamtest"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/openrouter/openroutertest"
 	"github.com/agentmesh/agentmesh/run"
@@ -28,9 +29,9 @@ func TestAResumedRunPaysForNoOperationTwice(t *testing.T) {
 		keep(client.Embedder().Do(ctx, texts))
 		keep(client.Embedder().Do(ctx, texts))
 		keep(client.Reranker().Do(ctx, model.RerankRequest{Model: "voyageai/rerank-2.5-lite", Query: "tea", Documents: []model.Document{{Text: "green tea"}}}))
-		keep(model.Finish(model.Stream(ctx, client.Completer(), model.CompletionRequest{Prompt: "Once upon"})))
-		keep(model.Finish(model.Stream(ctx, client.ImageMaker(), model.ImageRequest{Model: "bytedance-seed/seedream-4.5", Prompt: "A cup"})))
-		keep(model.Finish(model.Stream(ctx, client.Speaker(), model.SpeechRequest{Model: "hexgrad/kokoro-82m", Text: "Tea is served."})))
+		keep(streamtest.Result(model.Stream(ctx, client.Completer(), model.CompletionRequest{Prompt: "Once upon"})))
+		keep(streamtest.Result(model.Stream(ctx, client.ImageMaker(), model.ImageRequest{Model: "bytedance-seed/seedream-4.5", Prompt: "A cup"})))
+		keep(streamtest.Result(model.Stream(ctx, client.Speaker(), model.SpeechRequest{Model: "hexgrad/kokoro-82m", Text: "Tea is served."})))
 		sound := openroutertest.Spoken("Thank you")
 		keep(client.Transcriber().Do(ctx, model.TranscriptionRequest{
 			Model: "openai/gpt-4o-mini-transcribe", Audio: model.Media{MIME: sound.MIME, Opener: model.NewOpener(sound.Open)}, Words: true, MaxCost: model.MustUSD("0.01"),

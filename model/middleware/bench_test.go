@@ -30,7 +30,7 @@ func (c instant) Stream(ctx context.Context, req model.Request) iter.Seq2[model.
 			}
 		}
 		resp, err := c.Complete(ctx, req)
-		yield(model.Delta{End: &model.End{Usage: resp.Usage}}, err)
+		yield(model.Delta{End: &model.Receipt{Usage: resp.Usage}}, err)
 	}
 }
 

@@ -96,7 +96,7 @@ func TestTheClientsStreamsAreInOrder(t *testing.T) {
 	require.Equal(t, must(s.client.Complete(t.Context(), hello)).Message.Text(), resp.Message.Text())
 	require.Len(t, resp.Message.ToolCalls(), 1)
 
-	makes := func(output string) string {
+	makes := func(output model.Modality) string {
 		for _, m := range openroutertest.Models() {
 			if len(m.Outputs) == 1 && m.Outputs[0] == output {
 				return m.ID

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/agentmesh/agentmesh/internal/streamtest"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/model/middleware"
 )
@@ -46,7 +47,7 @@ func TestFailoverChangesTheModel(t *testing.T) {
 	draw := model.Func[model.ImageRequest, model.Images](func(_ context.Context, req model.ImageRequest) (model.Images, error) {
 		return model.Images{Usage: cent, Model: req.Model}, nil
 	})
-	res, err := model.Finish(model.Stream(t.Context(), must(middleware.Operation(painter{}, middleware.Failover(draw, cfg))), model.ImageRequest{}))
+	res, err := streamtest.Result(model.Stream(t.Context(), must(middleware.Operation(painter{}, middleware.Failover(draw, cfg))), model.ImageRequest{}))
 	require.NoError(t, err)
 	require.Equal(t, "other", res.Model)
 	require.Equal(t, "at least $0.01 for 2 calls and 3 tokens (1 of unknown cost)", res.Usage.String())

@@ -83,11 +83,11 @@ func hasContent(d model.Delta) bool {
 }
 
 func (deltas) last(resp model.Response, _ error, shown bool) (model.Delta, bool) {
-	end := &model.End{Outcome: resp.Outcome, Usage: resp.Usage}
+	end := &model.Receipt{Outcome: resp.Outcome, Usage: resp.Usage}
 	if shown {
 		return model.Delta{End: end}, true
 	}
-	d := model.DeltaOf(resp.Message)
+	d := streamed.Shown(resp.Message)
 	d.Parts, d.End = append(d.Parts, streamed.Rest(resp.Message)...), end
 	return d, true
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/admission"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
@@ -122,7 +123,7 @@ func billed[Req, Res, E any](next handler[Req, Res, E]) handler[Req, Res, E] {
 		*spent(&res) = scope.Bill().Total()
 		// An empty attempt tells a harness around us that this call has been to the gate.
 		// It would take an answer from a cache or a journal for a call that went past it.
-		if nothing, refused := scope.Value(ctxkey.Gate{}).(model.Gate).Admit(scope, &noRequest); refused == nil {
+		if nothing, refused := scope.Value(ctxkey.Gate{}).(admission.Gate).Admit(scope, &noRequest); refused == nil {
 			err = nothing.Settle(&noResponse, err)
 		}
 		return res, err

@@ -75,7 +75,7 @@ func (s *script) play(yield func(model.Delta, error) bool) {
 			return
 		}
 	}
-	yield(model.Delta{End: &model.End{Usage: cent}}, turn.err)
+	yield(model.Delta{End: &model.Receipt{Usage: cent}}, turn.err)
 }
 
 func stream(ctx context.Context, chat model.Chat) iter.Seq2[model.Delta, error] {

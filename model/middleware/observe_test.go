@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/agentmesh/agentmesh/internal/streamtest"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/model/middleware"
 )
@@ -42,8 +43,8 @@ func TestObserve(t *testing.T) {
 		}
 		expect(middleware.Observation{Status: middleware.Cancelled, Streamed: true, Usage: model.Usage{ModelCalls: 1, UnpricedCalls: 1}})
 
-		// Finish leaves the loop at the result, which is no cancellation.
-		must(model.Finish(model.Stream(t.Context(), must(middleware.Operation(painter{{Result: painted}}, observe)), model.ImageRequest{})))
+		// Result leaves the loop at the result, which is no cancellation.
+		must(streamtest.Result(model.Stream(t.Context(), must(middleware.Operation(painter{{Result: painted}}, observe)), model.ImageRequest{})))
 		expect(middleware.Observation{Status: middleware.Succeeded, Streamed: true, Usage: cent})
 
 		require.Panics(t, func() {

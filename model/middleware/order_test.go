@@ -67,7 +67,7 @@ func (l deltaList) Stream(context.Context, model.Request) iter.Seq2[model.Delta,
 }
 
 func TestOrderOfAChat(t *testing.T) {
-	text, end := model.Delta{Text: "a"}, model.Delta{End: &model.End{Usage: cent}}
+	text, end := model.Delta{Text: "a"}, model.Delta{End: &model.Receipt{Usage: cent}}
 	call := model.Delta{Parts: []model.Part{model.ToolCall{ID: "1"}}}
 	requireAnswer(t, "aa", cent)(model.Collect(stream(t.Context(), must(middleware.Chat(deltaList{text, text, call, end}, middleware.Ordered())))))
 	for want, bad := range map[string]deltaList{

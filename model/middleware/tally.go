@@ -4,6 +4,7 @@ import (
 	"context"
 	"reflect"
 
+	"github.com/agentmesh/agentmesh/internal/admission"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/internal/journal"
@@ -89,7 +90,7 @@ func ungated(reported model.Usage, mark *model.Usage, bill model.Usage) (none mo
 // charge puts a call that has been made on the run's bill, its budgets and its journal.
 func charge(ctx context.Context, resp *model.Response, err error) error {
 	req := &model.Request{Model: resp.Model}
-	made, refused := ctx.Value(ctxkey.Gate{}).(model.Gate).Admit(ctx, req)
+	made, refused := ctx.Value(ctxkey.Gate{}).(admission.Gate).Admit(ctx, req)
 	if refused != nil {
 		return refused
 	}

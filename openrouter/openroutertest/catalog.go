@@ -27,9 +27,9 @@ type Model struct {
 	// ContextLength defaults to 128,000 tokens, and MaxOutput to ContextLength.
 	ContextLength, MaxOutput int
 	// Inputs are what the model takes beside text, such as "image" and "file".
-	Inputs []string
+	Inputs []model.Modality
 	// Outputs are what it makes, such as "embeddings" or "image". The default is text.
-	Outputs []string
+	Outputs []model.Modality
 	// Providers are display names, such as "Amazon Bedrock". The first that a
 	// request admits serves it. They default to "Alpha" and "Beta".
 	Providers []string
@@ -49,11 +49,11 @@ func Models() []Model {
 	return slices.Concat([]Model{{
 		ID: "openai/gpt-5-mini", CanonicalSlug: "openai/gpt-5-mini-2025-08-07",
 		PromptPrice: usd("0.25"), CompletionPrice: usd("2"), ContextLength: 400_000, MaxOutput: 128_000,
-		Inputs: []string{"image", "file"}, Providers: []string{"OpenAI", "Azure"},
+		Inputs: []model.Modality{"image", "file"}, Providers: []string{"OpenAI", "Azure"},
 	}, {
 		ID: "anthropic/claude-sonnet-4.6", CanonicalSlug: "anthropic/claude-4.6-sonnet-20260217",
 		PromptPrice: usd("3"), CompletionPrice: usd("15"), ContextLength: 1_000_000, MaxOutput: 128_000,
-		Inputs: []string{"image", "file"}, Providers: []string{"Anthropic", "Amazon Bedrock", "Google"},
+		Inputs: []model.Modality{"image", "file"}, Providers: []string{"Anthropic", "Amazon Bedrock", "Google"},
 	}, {
 		ID: "example/small", PromptPrice: usd("0.05"), CompletionPrice: usd("0.1"), ContextLength: 16_384, MaxOutput: 4096,
 	}, {
@@ -62,10 +62,10 @@ func Models() []Model {
 		ID: "example/expired", PromptPrice: usd("0.01"), CompletionPrice: usd("0.02"),
 		Expires: time.Date(2025, time.January, 1, 0, 0, 0, 0, time.UTC),
 	}, {
-		ID: "openrouter/auto", Router: true, ContextLength: 2_000_000, Inputs: []string{"image", "audio", "video", "file"},
+		ID: "openrouter/auto", Router: true, ContextLength: 2_000_000, Inputs: []model.Modality{"image", "audio", "video", "file"},
 	}, {
 		ID: "example/omni", PromptPrice: usd("5"), CompletionPrice: usd("30"), ContextLength: 64_000,
-		Inputs: []string{"image", "audio", "video", "file"}, Outputs: []string{"text", "image", "audio"},
+		Inputs: []model.Modality{"image", "audio", "video", "file"}, Outputs: []model.Modality{"text", "image", "audio"},
 	}}, operationModels(), jobModels())
 }
 
@@ -91,9 +91,9 @@ func checkModels(models []Model) error {
 func (m Model) contextLength() int { return cmp.Or(m.ContextLength, 128_000) }
 func (m Model) maxOutput() int     { return cmp.Or(m.MaxOutput, m.contextLength()) }
 
-func (m Model) outputs() []string {
+func (m Model) outputs() []model.Modality {
 	if len(m.Outputs) == 0 {
-		return []string{"text"}
+		return []model.Modality{"text"}
 	}
 	return m.Outputs
 }
@@ -193,15 +193,23 @@ func (m Model) pricing() object {
 }
 
 func (m Model) architecture() object {
-	inputs := append([]string{"text"}, m.Inputs...)
+	inputs := append([]model.Modality{"text"}, m.Inputs...)
 	tokenizer := "Other"
 	if m.Router {
 		tokenizer = "Router"
 	}
 	return object{
 		"input_modalities": inputs, "output_modalities": m.outputs(),
-		"modality": strings.Join(inputs, "+") + "->" + strings.Join(m.outputs(), "+"), "tokenizer": tokenizer, "instruct_type": nil,
+		"modality": joinKinds(inputs) + "->" + joinKinds(m.outputs()), "tokenizer": tokenizer, "instruct_type": nil,
 	}
+}
+
+func joinKinds(kinds []model.Modality) string {
+	var names []string
+	for _, kind := range kinds {
+		names = append(names, string(kind))
+	}
+	return strings.Join(names, "+")
 }
 
 func (m Model) parameters() []string {

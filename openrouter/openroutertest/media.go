@@ -79,12 +79,12 @@ func (c *call) checkOutputs() error {
 func (m Model) admitMedia(c *call) *apiError {
 	inputs := model.Request{Messages: c.Messages}.Needs().Inputs
 	for _, kind := range []model.Modality{"image", "audio", "video"} {
-		if _, sent := inputs[kind]; sent && !slices.Contains(m.Inputs, string(kind)) {
+		if _, sent := inputs[kind]; sent && !slices.Contains(m.Inputs, kind) {
 			return refuse(http.StatusNotFound, "No endpoints found for %s that support %s input.", m.ID, kind)
 		}
 	}
 	for _, kind := range c.Outputs {
-		if !slices.Contains(m.outputs(), string(kind)) {
+		if !slices.Contains(m.outputs(), kind) {
 			return refuse(http.StatusNotFound, "No endpoints found for %s that support %s output.", m.ID, kind)
 		}
 	}

@@ -82,17 +82,17 @@ func (s *Server) Operations() []Operation {
 func operationModels() []Model {
 	usd := model.MustUSD
 	return []Model{
-		{ID: "openai/text-embedding-3-small", PromptPrice: usd("0.02"), ContextLength: 8192, Outputs: []string{"embeddings"}},
+		{ID: "openai/text-embedding-3-small", PromptPrice: usd("0.02"), ContextLength: 8192, Outputs: []model.Modality{"embeddings"}},
 		{
 			ID: "example/embed-anything", PromptPrice: usd("0.2"), ContextLength: 8192,
-			Inputs: []string{"image", "audio", "video", "file"}, Outputs: []string{"embeddings"},
+			Inputs: []model.Modality{"image", "audio", "video", "file"}, Outputs: []model.Modality{"embeddings"},
 		},
-		{ID: "voyageai/rerank-2.5-lite", PromptPrice: usd("0.02"), ContextLength: 32_000, Inputs: []string{"image"}, Outputs: []string{"rerank"}},
-		{ID: "bytedance-seed/seedream-4.5", CompletionPrice: usd("40"), ContextLength: 4096, Inputs: []string{"image"}, Outputs: []string{"image"}},
-		{ID: "hexgrad/kokoro-82m", PromptPrice: usd("0.62"), ContextLength: 4096, Outputs: []string{"speech"}},
+		{ID: "voyageai/rerank-2.5-lite", PromptPrice: usd("0.02"), ContextLength: 32_000, Inputs: []model.Modality{"image"}, Outputs: []model.Modality{"rerank"}},
+		{ID: "bytedance-seed/seedream-4.5", CompletionPrice: usd("40"), ContextLength: 4096, Inputs: []model.Modality{"image"}, Outputs: []model.Modality{"image"}},
+		{ID: "hexgrad/kokoro-82m", PromptPrice: usd("0.62"), ContextLength: 4096, Outputs: []model.Modality{"speech"}},
 		{
 			ID: "openai/gpt-4o-mini-transcribe", PromptPrice: usd("1.25"), CompletionPrice: usd("5"),
-			Inputs: []string{"audio"}, Outputs: []string{"transcription"},
+			Inputs: []model.Modality{"audio"}, Outputs: []model.Modality{"transcription"},
 		},
 	}
 }
@@ -175,7 +175,7 @@ func (o *operations) accept(s *Server, w *responder, r *http.Request, kind strin
 	switch {
 	case !listed:
 		return op, to, refuse(http.StatusBadRequest, "%s is not a valid model ID%s", op.Model, s.hint(op.Model))
-	case !slices.Contains(m.outputs(), kind):
+	case !slices.Contains(m.outputs(), model.Modality(kind)):
 		return op, to, refuse(http.StatusBadRequest, "%s makes %q, and not %s", m.ID, m.outputs(), kind)
 	case len(op.Media) > 0 && len(m.Inputs) == 0 && kind != "speech":
 		return op, to, refuse(http.StatusBadRequest, "%s reads only text", m.ID)

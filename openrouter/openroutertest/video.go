@@ -31,8 +31,8 @@ var (
 
 func jobModels() []Model {
 	return []Model{
-		{ID: "google/veo-3.1-lite", CompletionPrice: model.MustUSD("50"), Inputs: []string{"image"}, Outputs: []string{"video"}},
-		{ID: "bytedance/seedance-2.0", CompletionPrice: model.MustUSD("100"), Inputs: []string{"image", "audio", "video"}, Outputs: []string{"video"}},
+		{ID: "google/veo-3.1-lite", CompletionPrice: model.MustUSD("50"), Inputs: []model.Modality{"image"}, Outputs: []model.Modality{"video"}},
+		{ID: "bytedance/seedance-2.0", CompletionPrice: model.MustUSD("100"), Inputs: []model.Modality{"image", "audio", "video"}, Outputs: []model.Modality{"video"}},
 	}
 }
 
