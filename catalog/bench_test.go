@@ -30,7 +30,7 @@ func benchmark(b *testing.B, op func(*catalog.Cache) error) {
 					models[i].Parameters = append(models[i].Parameters, "tool_choice", "tools")
 				}
 			}
-			c := catalog.NewCache(models, catalog.CacheOptions{})
+			c := catalog.NewCache(models, catalog.CacheConfig{})
 			require.NoError(b, c.Refresh(b.Context()))
 			b.ReportAllocs()
 			for b.Loop() {

@@ -17,9 +17,9 @@ type Source interface {
 	Endpoints(ctx context.Context, id string) ([]Endpoint, error)
 }
 
-// CacheOptions tunes a [Cache]. A duration that is not positive takes its
+// CacheConfig tunes a [Cache]. A duration that is not positive takes its
 // default.
-type CacheOptions struct {
+type CacheConfig struct {
 	// TTL is how long the list of models is fresh. The default is an hour.
 	TTL time.Duration
 	// EndpointsTTL is how long a model's endpoints are fresh. The default is
@@ -43,9 +43,9 @@ type CacheOptions struct {
 // others. The caller that finds the data stale waits for the refresh, while the
 // others are served the stale data. If the refresh fails, all are.
 type Cache struct {
-	source  Source
-	options CacheOptions
-	models  *cached[*index]
+	source Source
+	cfg    CacheConfig
+	models *cached[*index]
 
 	mu sync.Mutex
 	// endpoints has only ids that the source has listed, which bounds it.
@@ -53,14 +53,14 @@ type Cache struct {
 }
 
 // NewCache returns an empty cache of source.
-func NewCache(source Source, options CacheOptions) *Cache {
-	options.TTL = cmp.Or(max(options.TTL, 0), time.Hour)
-	options.EndpointsTTL = cmp.Or(max(options.EndpointsTTL, 0), 5*time.Minute)
-	options.RetryAfter = cmp.Or(max(options.RetryAfter, 0), time.Minute)
-	options.Timeout = cmp.Or(max(options.Timeout, 0), 30*time.Second)
+func NewCache(source Source, cfg CacheConfig) *Cache {
+	cfg.TTL = cmp.Or(max(cfg.TTL, 0), time.Hour)
+	cfg.EndpointsTTL = cmp.Or(max(cfg.EndpointsTTL, 0), 5*time.Minute)
+	cfg.RetryAfter = cmp.Or(max(cfg.RetryAfter, 0), time.Minute)
+	cfg.Timeout = cmp.Or(max(cfg.Timeout, 0), 30*time.Second)
 
-	c := &Cache{source: source, options: options, endpoints: map[string]*cached[[]Endpoint]{}}
-	c.models = &cached[*index]{what: "the model catalog", ttl: options.TTL, options: &c.options, fetch: c.fetchModels}
+	c := &Cache{source: source, cfg: cfg, endpoints: map[string]*cached[[]Endpoint]{}}
+	c.models = &cached[*index]{what: "the model catalog", ttl: cfg.TTL, cfg: &c.cfg, fetch: c.fetchModels}
 	return c
 }
 
@@ -110,9 +110,9 @@ func (c *Cache) endpointsOf(id string) *cached[[]Endpoint] {
 	defer c.mu.Unlock()
 	if c.endpoints[id] == nil {
 		c.endpoints[id] = &cached[[]Endpoint]{
-			what:    fmt.Sprintf("the endpoints of %q", id),
-			ttl:     c.options.EndpointsTTL,
-			options: &c.options,
+			what: fmt.Sprintf("the endpoints of %q", id),
+			ttl:  c.cfg.EndpointsTTL,
+			cfg:  &c.cfg,
 			fetch: func(ctx context.Context) ([]Endpoint, error) {
 				endpoints, err := c.source.Endpoints(ctx, id)
 				return cloneAll(endpoints, Endpoint.clone), err

@@ -59,10 +59,10 @@ func (s *slowSource) Endpoints(ctx context.Context, id string) ([]catalog.Endpoi
 	return []catalog.Endpoint{{Provider: n, Tag: id, Parameters: []string{"tools"}, Uptime: new(99.0)}}, err
 }
 
-func withCache(t *testing.T, options catalog.CacheOptions, test func(*testing.T, *catalog.Cache, *slowSource)) {
+func withCache(t *testing.T, cfg catalog.CacheConfig, test func(*testing.T, *catalog.Cache, *slowSource)) {
 	synctest.Test(t, func(t *testing.T) {
 		source := &slowSource{}
-		test(t, catalog.NewCache(source, options), source)
+		test(t, catalog.NewCache(source, cfg), source)
 	})
 }
 
@@ -84,7 +84,7 @@ func impatient(t *testing.T) context.Context {
 const gaveUp = "fetching the model catalog: context deadline exceeded"
 
 func TestConcurrentCallersShareOneFetch(t *testing.T) {
-	withCache(t, catalog.CacheOptions{}, func(t *testing.T, c *catalog.Cache, source *slowSource) {
+	withCache(t, catalog.CacheConfig{}, func(t *testing.T, c *catalog.Cache, source *slowSource) {
 		var callers sync.WaitGroup
 		got := make([]string, 50)
 		for i := range got {
@@ -99,7 +99,7 @@ func TestConcurrentCallersShareOneFetch(t *testing.T) {
 }
 
 func TestOneCallerRefreshesWhileOthersGoOn(t *testing.T) {
-	withCache(t, catalog.CacheOptions{}, func(t *testing.T, c *catalog.Cache, _ *slowSource) {
+	withCache(t, catalog.CacheConfig{}, func(t *testing.T, c *catalog.Cache, _ *slowSource) {
 		require.Equal(t, "1", served(t.Context(), c))
 		time.Sleep(59 * time.Minute)
 		require.Equal(t, "1", served(t.Context(), c))
@@ -115,7 +115,7 @@ func TestOneCallerRefreshesWhileOthersGoOn(t *testing.T) {
 }
 
 func TestStarterOfAFetchMayLeave(t *testing.T) {
-	withCache(t, catalog.CacheOptions{}, func(t *testing.T, c *catalog.Cache, _ *slowSource) {
+	withCache(t, catalog.CacheConfig{}, func(t *testing.T, c *catalog.Cache, _ *slowSource) {
 		first, ctx := make(chan string), impatient(t)
 		go func() { first <- served(ctx, c) }()
 		synctest.Wait()
@@ -125,8 +125,8 @@ func TestStarterOfAFetchMayLeave(t *testing.T) {
 }
 
 func TestLastCallerToLeaveEndsTheFetch(t *testing.T) {
-	options := catalog.CacheOptions{OnError: func(err error) { t.Errorf("giving up is no failure: %v", err) }}
-	withCache(t, options, func(t *testing.T, c *catalog.Cache, source *slowSource) {
+	cfg := catalog.CacheConfig{OnError: func(err error) { t.Errorf("giving up is no failure: %v", err) }}
+	withCache(t, cfg, func(t *testing.T, c *catalog.Cache, source *slowSource) {
 		ctx := impatient(t)
 		require.Equal(t, gaveUp, served(ctx, c))
 		require.Zero(t, source.running.Load())
@@ -138,7 +138,7 @@ func TestLastCallerToLeaveEndsTheFetch(t *testing.T) {
 }
 
 func TestNewcomerDoesNotJoinACancelledFetch(t *testing.T) {
-	withCache(t, catalog.CacheOptions{}, func(t *testing.T, c *catalog.Cache, source *slowSource) {
+	withCache(t, catalog.CacheConfig{}, func(t *testing.T, c *catalog.Cache, source *slowSource) {
 		ctx, cancel := context.WithCancel(t.Context())
 		go served(ctx, c)
 		synctest.Wait()
@@ -151,8 +151,8 @@ func TestNewcomerDoesNotJoinACancelledFetch(t *testing.T) {
 
 func TestFailedRefreshServesStaleDataAndPauses(t *testing.T) {
 	var told []error
-	options := catalog.CacheOptions{TTL: time.Minute, RetryAfter: 10 * time.Second, OnError: func(err error) { told = append(told, err) }}
-	withCache(t, options, func(t *testing.T, c *catalog.Cache, source *slowSource) {
+	cfg := catalog.CacheConfig{TTL: time.Minute, RetryAfter: 10 * time.Second, OnError: func(err error) { told = append(told, err) }}
+	withCache(t, cfg, func(t *testing.T, c *catalog.Cache, source *slowSource) {
 		require.Equal(t, "1", served(t.Context(), c))
 		source.down.Store(true)
 		time.Sleep(time.Minute)
@@ -169,7 +169,7 @@ func TestFailedRefreshServesStaleDataAndPauses(t *testing.T) {
 }
 
 func TestSlowRefreshFailsOnlyOneImpatientCaller(t *testing.T) {
-	withCache(t, catalog.CacheOptions{}, func(t *testing.T, c *catalog.Cache, _ *slowSource) {
+	withCache(t, catalog.CacheConfig{}, func(t *testing.T, c *catalog.Cache, _ *slowSource) {
 		require.Equal(t, "1", served(t.Context(), c))
 		time.Sleep(time.Hour)
 		require.Equal(t, gaveUp, served(impatient(t), c))
@@ -180,7 +180,7 @@ func TestSlowRefreshFailsOnlyOneImpatientCaller(t *testing.T) {
 }
 
 func TestFirstFailureIsRememberedBriefly(t *testing.T) {
-	withCache(t, catalog.CacheOptions{}, func(t *testing.T, c *catalog.Cache, source *slowSource) {
+	withCache(t, catalog.CacheConfig{}, func(t *testing.T, c *catalog.Cache, source *slowSource) {
 		source.down.Store(true)
 		_, err := c.List(t.Context())
 		require.ErrorIs(t, err, errDown)
@@ -196,21 +196,21 @@ func TestFirstFailureIsRememberedBriefly(t *testing.T) {
 }
 
 func TestFetchTimesOut(t *testing.T) {
-	withCache(t, catalog.CacheOptions{Timeout: time.Second / 2}, func(t *testing.T, c *catalog.Cache, _ *slowSource) {
+	withCache(t, catalog.CacheConfig{Timeout: time.Second / 2}, func(t *testing.T, c *catalog.Cache, _ *slowSource) {
 		_, err := c.List(t.Context())
 		require.ErrorIs(t, err, context.DeadlineExceeded)
 	})
 }
 
 func TestPanicInTheSourceIsAnError(t *testing.T) {
-	withCache(t, catalog.CacheOptions{}, func(t *testing.T, c *catalog.Cache, source *slowSource) {
+	withCache(t, catalog.CacheConfig{}, func(t *testing.T, c *catalog.Cache, source *slowSource) {
 		source.panics.Store(true)
 		require.Equal(t, "fetching the model catalog: the source panicked: broken", served(t.Context(), c))
 	})
 }
 
 func TestRefresh(t *testing.T) {
-	withCache(t, catalog.CacheOptions{}, func(t *testing.T, c *catalog.Cache, source *slowSource) {
+	withCache(t, catalog.CacheConfig{}, func(t *testing.T, c *catalog.Cache, source *slowSource) {
 		require.Equal(t, "1", served(t.Context(), c))
 		require.NoError(t, c.Refresh(t.Context()))
 		require.Equal(t, "2", served(t.Context(), c))
@@ -222,7 +222,7 @@ func TestRefresh(t *testing.T) {
 }
 
 func TestEndpointsAreCachedByListing(t *testing.T) {
-	withCache(t, catalog.CacheOptions{}, func(t *testing.T, c *catalog.Cache, source *slowSource) {
+	withCache(t, catalog.CacheConfig{}, func(t *testing.T, c *catalog.Cache, source *slowSource) {
 		expect := func(id, fetch string) {
 			got, err := c.Endpoints(t.Context(), id)
 			require.NoError(t, err)

@@ -14,10 +14,10 @@ const coldRetry = 2 * time.Second
 
 // cached is one value that is fetched on demand, by the rules of [Cache].
 type cached[T any] struct {
-	what    string
-	ttl     time.Duration
-	options *CacheOptions
-	fetch   func(context.Context) (T, error)
+	what  string
+	ttl   time.Duration
+	cfg   *CacheConfig
+	fetch func(context.Context) (T, error)
 
 	// answer is nil at first. It is read without mu, and written under it.
 	answer atomic.Pointer[answer[T]]
@@ -85,7 +85,7 @@ func (c *cached[T]) refresh(ctx context.Context) error {
 // join adds a waiter to the flight, starting one if need be. mu must be held.
 func (c *cached[T]) join(ctx context.Context) *flight {
 	if c.flight == nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.options.Timeout)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.cfg.Timeout)
 		c.flight = &flight{cancel: cancel, done: make(chan struct{})}
 		go c.fly(ctx, c.flight)
 	}
@@ -130,8 +130,8 @@ func (c *cached[T]) fly(ctx context.Context, f *flight) {
 	if err != nil {
 		f.err = c.wrap(err)
 	}
-	if c.land(f, value) && f.err != nil && c.options.OnError != nil {
-		c.options.OnError(f.err)
+	if c.land(f, value) && f.err != nil && c.cfg.OnError != nil {
+		c.cfg.OnError(f.err)
 	}
 }
 
@@ -159,7 +159,7 @@ func (c *cached[T]) land(f *flight, value T) bool {
 	case old.hasValue():
 		c.keep(old)
 	default:
-		c.answer.Store(&answer[T]{err: f.err, due: time.Now().Add(min(c.options.RetryAfter, coldRetry))})
+		c.answer.Store(&answer[T]{err: f.err, due: time.Now().Add(min(c.cfg.RetryAfter, coldRetry))})
 	}
 	return true
 }
@@ -167,7 +167,7 @@ func (c *cached[T]) land(f *flight, value T) bool {
 // keep serves a stale answer until the next try. mu must be held.
 func (c *cached[T]) keep(a *answer[T]) {
 	if !a.current() {
-		c.answer.Store(&answer[T]{value: a.value, due: time.Now().Add(c.options.RetryAfter)})
+		c.answer.Store(&answer[T]{value: a.value, due: time.Now().Add(c.cfg.RetryAfter)})
 	}
 }
 

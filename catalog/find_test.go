@@ -127,7 +127,7 @@ func (c onlyFirst) List(ctx context.Context) ([]catalog.Model, error) {
 }
 
 func TestFindUsesAWrappersList(t *testing.T) {
-	found, err := catalog.Find(t.Context(), onlyFirst{catalog.NewCache(fixedSource(market), catalog.CacheOptions{})}, catalog.Query{})
+	found, err := catalog.Find(t.Context(), onlyFirst{catalog.NewCache(fixedSource(market), catalog.CacheConfig{})}, catalog.Query{})
 	require.NoError(t, err)
 	require.Equal(t, []string{"b/large"}, ids(found))
 }

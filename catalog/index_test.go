@@ -83,7 +83,7 @@ func TestEditsDoNotReachTheCatalog(t *testing.T) {
 		m.Pricing.Tiers[0].AbovePromptTokens++
 	}
 	given := []catalog.Model{build()}
-	catalogs := []catalog.Catalog{catalog.Static(given...), catalog.NewCache(fixedSource(given), catalog.CacheOptions{})}
+	catalogs := []catalog.Catalog{catalog.Static(given...), catalog.NewCache(fixedSource(given), catalog.CacheConfig{})}
 	ctx := t.Context()
 	for _, c := range catalogs {
 		listed, err := c.List(ctx)

@@ -25,7 +25,7 @@ const maxCatalogPages = 100
 func (c *Client) Catalog() *catalog.Cache { return c.catalog }
 
 func newCatalog(c *Client) *catalog.Cache {
-	return catalog.NewCache(catalogSource{c}, catalog.CacheOptions{OnError: c.cfg.OnCatalogError})
+	return catalog.NewCache(catalogSource{c}, catalog.CacheConfig{OnError: c.cfg.OnCatalogError})
 }
 
 type catalogSource struct{ client *Client }

@@ -8,7 +8,7 @@
 //
 // A failed call is a [*model.Error], also where the service reports the
 // failure inside HTTP 200 or the stream just stops. Failures that may pass are
-// retried as [Retry] describes, and each attempt is counted in the usage.
+// retried as [RetryConfig] describes, and each attempt is counted in the usage.
 //
 // Package openroutertest has a stand-in server for tests.
 package openrouter

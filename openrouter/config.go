@@ -40,7 +40,8 @@ type Config struct {
 	// those with media or a hard requirement are.
 	Preflight Preflight
 
-	Retry Retry
+	// Retry says how often, and how soon, a call that has failed is sent again.
+	Retry RetryConfig
 	// Timeout is the longest wait for a plain answer, or for the next chunk of
 	// a stream that sends only keep-alives. The default is 10 minutes.
 	Timeout time.Duration

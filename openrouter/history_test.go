@@ -64,7 +64,7 @@ func TestAGrowingHistoryArrivesWholeOverHTTP2(t *testing.T) {
 	}
 	read := tool.New("read", "Reads a page.", func(_ context.Context, at place) (string, error) { return page(at.Page), nil })
 	client := newClient(t, openrouter.Config{
-		BaseURL: server.URL, Transport: server.Client().Transport, Retry: openrouter.Retry{InitialDelay: time.Millisecond},
+		BaseURL: server.URL, Transport: server.Client().Transport, Retry: openrouter.RetryConfig{InitialDelay: time.Millisecond},
 	})
 	reader, err := agent.New(client, agent.Config{Name: "reader", Tools: []tool.Tool{read}})
 	require.NoError(t, err)

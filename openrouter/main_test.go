@@ -37,7 +37,7 @@ const (
 
 var (
 	hi       = model.Request{Messages: []model.Message{model.User("Hi")}}
-	noRetry  = openrouter.Retry{MaxAttempts: 1}
+	noRetry  = openrouter.RetryConfig{MaxAttempts: 1}
 	priced   = model.Usage{ModelCalls: 1, PromptTokens: 10, CompletionTokens: 5, TotalTokens: 15, Cost: model.MustUSD("0.002")}
 	unpriced = model.Usage{ModelCalls: 1, UnpricedCalls: 1}
 	unbilled = model.Usage{ModelCalls: 1, Cost: model.MustUSD("0")}

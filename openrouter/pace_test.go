@@ -41,7 +41,7 @@ func burst(t *testing.T, calls int, http2 bool) int {
 	server.StartTLS()
 	defer server.Close()
 
-	client, err := New(Config{APIKey: "not-a-key", BaseURL: server.URL, Retry: Retry{MaxAttempts: 1}, Timeout: time.Minute})
+	client, err := New(Config{APIKey: "not-a-key", BaseURL: server.URL, Retry: RetryConfig{MaxAttempts: 1}, Timeout: time.Minute})
 	require.NoError(t, err)
 	defer client.Close()
 	transport := client.http.GetClient().Transport.(*pacer)

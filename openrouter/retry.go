@@ -9,13 +9,13 @@ import (
 	"github.com/agentmesh/agentmesh/model"
 )
 
-// Retry is the client's one retry policy. A call is sent again if its error is
+// RetryConfig is the client's one retry policy. A call is sent again if its error is
 // [model.Error.Retryable] and none of its output has reached the caller.
 //
 // The service has no idempotency key, so each attempt is a new generation. A
 // call that was lost on the way back (a timeout, a dropped connection, a cut
 // stream) may have been billed in full, and is therefore sent again only once.
-type Retry struct {
+type RetryConfig struct {
 	// MaxAttempts counts the first attempt too: 1 turns retries off. The
 	// default is 3, since OpenRouter has already tried other providers.
 	MaxAttempts int
@@ -36,7 +36,7 @@ type retrier struct {
 	delays  retry.Delays
 }
 
-func (p Retry) start() retrier {
+func (p RetryConfig) start() retrier {
 	return retrier{left: p.MaxAttempts, delays: retry.NewDelays(p.InitialDelay, p.MaxDelay)}
 }
 

@@ -45,7 +45,7 @@ func TestHowOftenACallIsSent(t *testing.T) {
 	} {
 		onFakeClock(t, name, func(t *testing.T) {
 			server := inTurn(c.reply)
-			resp, err := collect(t, newClient(t, openrouter.Config{Transport: server, Retry: openrouter.Retry{MaxAttempts: 5}}))
+			resp, err := collect(t, newClient(t, openrouter.Config{Transport: server, Retry: openrouter.RetryConfig{MaxAttempts: 5}}))
 			require.Error(t, err)
 			require.Len(t, server.requests, c.sent)
 			require.Equal(t, c.sent, resp.Usage.ModelCalls)
@@ -118,7 +118,7 @@ func TestEachAttemptIsCountedOnce(t *testing.T) {
 		},
 	} {
 		onFakeClock(t, name, func(t *testing.T) {
-			client := newClient(t, openrouter.Config{Retry: openrouter.Retry{MaxAttempts: 4}, Transport: inTurn(
+			client := newClient(t, openrouter.Config{Retry: openrouter.RetryConfig{MaxAttempts: 4}, Transport: inTurn(
 				failing(429),
 				plain(`{"model":"c/d","error":{"code":502},`+pricedUsage+`}`),
 				streamed(events(calls(0, "a", "f", "{"))),

@@ -144,7 +144,7 @@ func endpoint(w *workflow.Workflow, p *mesh.Pipeline[workflow.State]) serve.Endp
 func protocols(server *serve.Server, base string) (http.Handler, error) {
 	mux := http.NewServeMux()
 	mux.Handle("/", server)
-	mux.Handle("/mcp", mcp.Handler(server))
+	mux.Handle("/mcp", mcp.NewHandler(server))
 	for _, p := range server.Pipelines() {
 		path := "/a2a/" + url.PathEscape(p.Name)
 		asAgent, err := a2a.NewHandler(server, a2a.Config{Pipeline: p.Name, URL: base + path})

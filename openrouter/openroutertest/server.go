@@ -158,7 +158,7 @@ func (s *Server) Config() openrouter.Config {
 		APIKey:       apiKey,
 		BaseURL:      s.url,
 		DefaultModel: s.models[0].ID,
-		Retry:        openrouter.Retry{InitialDelay: time.Millisecond, MaxDelay: 5 * time.Millisecond},
+		Retry:        openrouter.RetryConfig{InitialDelay: time.Millisecond, MaxDelay: 5 * time.Millisecond},
 	}
 	if s.relay != nil {
 		// A recorder is silent until it has the upstream's whole answer.

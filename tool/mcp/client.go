@@ -5,7 +5,7 @@
 // counts as a write unless [Config.Declare] says otherwise, and it is offered no sampling, no
 // roots and no elicitation.
 //
-// [Handler] serves the pipelines of a serve.Server as tools to other programs.
+// [NewHandler] serves the pipelines of a serve.Server as tools to other programs.
 package mcp
 
 import (

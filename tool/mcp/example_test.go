@@ -31,7 +31,7 @@ func ExampleConnect() {
 	log.Print(workflow.LoadFile("triage.yaml", host))
 }
 
-func ExampleHandler() {
+func ExampleNewHandler() {
 	var server *serve.Server // from serve.New
-	http.Handle("/mcp", mcp.Handler(server))
+	http.Handle("/mcp", mcp.NewHandler(server))
 }

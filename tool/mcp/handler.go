@@ -32,12 +32,12 @@ const (
 	preferHeader = "Prefer"
 )
 
-// Handler serves the pipelines of server as MCP tools, over streamable HTTP. Each request is
+// NewHandler serves the pipelines of server as MCP tools, over streamable HTTP. Each request is
 // held to the server's rules, as the caller that its Identify names.
 //
 // A call starts a run, and waits until that has ended or is paused for a person, but for 45 seconds
 // at most. The tools get_run and cancel_run take it from there. No tool decides a pause.
-func Handler(server *serve.Server) http.Handler {
+func NewHandler(server *serve.Server) http.Handler {
 	h := &handler{server: server}
 	tools := h.tools()
 	h.protocol = sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return tools }, &sdk.StreamableHTTPOptions{

@@ -93,7 +93,7 @@ func newSite(t *testing.T) *site {
 		OnError: func(err error) { t.Error(err) },
 	})
 	require.NoError(t, err)
-	s.front = httptest.NewServer(mcp.Handler(s.Server))
+	s.front = httptest.NewServer(mcp.NewHandler(s.Server))
 	t.Cleanup(func() { s.Close(); s.front.Close() })
 	return s
 }

@@ -32,7 +32,7 @@ func inMemory(t *testing.T, work func(context.Context, ticket) (ticket, error)) 
 		},
 	})
 	require.NoError(t, err)
-	front := httptest.NewTestServer(t, mcp.Handler(server))
+	front := httptest.NewTestServer(t, mcp.NewHandler(server))
 	t.Cleanup(func() { server.Close() })
 	return front.Client().Transport
 }
