@@ -48,8 +48,8 @@ func FileOpener(path string) *Opener {
 	})
 }
 
-// WithLimit returns an opener of the same content that reads up to so many bytes.
-func (o *Opener) WithLimit(bytes int64) *Opener { return &Opener{source: o.source, limit: bytes} }
+// WithMaxBytes returns an opener of the same content that reads up to so many bytes.
+func (o *Opener) WithMaxBytes(bytes int64) *Opener { return &Opener{source: o.source, limit: bytes} }
 
 func (o *Opener) open(ctx context.Context) (io.ReadCloser, error) {
 	if o.source == nil {
@@ -91,7 +91,7 @@ func (r *reading) Read(p []byte) (int, error) {
 	}
 	switch r.size += int64(n); {
 	case r.size > r.opener.limit:
-		return 0, fmt.Errorf("the content is larger than %d bytes (Opener.WithLimit)", r.opener.limit)
+		return 0, fmt.Errorf("the content is larger than %d bytes (Opener.WithMaxBytes)", r.opener.limit)
 	case err == io.EOF:
 		return n, r.end()
 	case err == nil && r.stalls > mostStalls:

@@ -38,7 +38,7 @@ func TestAFaultyOpenerFailsClearly(t *testing.T) {
 		"has no function":      {},
 		"neither a reader":     model.NewOpener(func(context.Context) (io.ReadCloser, error) { return nil, nil }),
 		"is empty":             of(strings.NewReader("")),
-		"larger than 99 bytes": of(rand.Reader).WithLimit(99),
+		"larger than 99 bytes": of(rand.Reader).WithMaxBytes(99),
 		"no data or error":     of(stalled{}),
 		"not a regular file":   model.FileOpener(t.TempDir()),
 	} {
@@ -61,7 +61,7 @@ func TestAFileIsStoredByItsContentAndMayNotChange(t *testing.T) {
 	require.ErrorIs(t, err, fs.ErrNotExist)
 
 	require.NoError(t, os.WriteFile(path, []byte("abc"), 0o600))
-	stored, err := json.Marshal(model.Media{MIME: "text/plain", Opener: file.WithLimit(3)})
+	stored, err := json.Marshal(model.Media{MIME: "text/plain", Opener: file.WithMaxBytes(3)})
 	require.NoError(t, err)
 	require.JSONEq(t, `{"mime":"text/plain","opener":"YWJj"}`, string(stored))
 	var back model.Media

@@ -13,14 +13,14 @@ import (
 
 // Polling says how to wait for a job. The zero value is ready to use.
 type Polling struct {
-	// Every is the time between polls. By default it doubles from 2 seconds to 30.
-	Every time.Duration
-	// Patience is how long polls may keep failing with errors that pass. The default is 10 minutes.
-	Patience time.Duration
-	// Limit is the longest wait. The default is 5 days.
-	Limit time.Duration
-	// Progress is told of each poll, on the goroutine that waits.
-	Progress func(Progress)
+	// Interval is the time between polls. By default it doubles from 2 seconds to 30.
+	Interval time.Duration
+	// OutageTimeout is how long polls may keep failing with errors that pass. The default is 10 minutes.
+	OutageTimeout time.Duration
+	// Timeout is the longest wait. The default is 5 days.
+	Timeout time.Duration
+	// OnProgress is told of each poll, on the goroutine that waits.
+	OnProgress func(Progress)
 }
 
 // Progress is what a poll found. One that failed has Err, beside what was known before.
@@ -57,7 +57,7 @@ func (e *JobError) Unwrap() error { return e.Err }
 // here at once, and comes back to the same job.
 func Wait[Req, Res any](ctx context.Context, remote Remote[Req, Res], ticket Ticket, p Polling) (job Job[Res], err error) {
 	job = Job[Res]{Ticket: ticket, Status: JobPending}
-	if min(p.Every, p.Patience, p.Limit) < 0 {
+	if min(p.Interval, p.OutageTimeout, p.Timeout) < 0 {
 		return job, &JobError{Ticket: ticket, Status: job.Status, Err: &Error{Kind: ErrInvalidRequest, Message: "a time in Polling is negative"}}
 	}
 	poll := func(ctx context.Context) error {
@@ -91,16 +91,16 @@ func Wait[Req, Res any](ctx context.Context, remote Remote[Req, Res], ticket Tic
 // until gives up with an error that is not retryable, since whoever repeated the whole
 // operation would buy the job again.
 func (p Polling) until(ctx context.Context, poll func() (Progress, error)) error {
-	patience, limit := cmp.Or(p.Patience, 10*time.Minute), cmp.Or(p.Limit, 5*24*time.Hour)
+	patience, limit := cmp.Or(p.OutageTimeout, 10*time.Minute), cmp.Or(p.Timeout, 5*24*time.Hour)
 	began := time.Now()
 	var failingSince time.Time
-	for delay := cmp.Or(p.Every, 2*time.Second); ; delay = cmp.Or(p.Every, min(2*delay, 30*time.Second)) {
+	for delay := cmp.Or(p.Interval, 2*time.Second); ; delay = cmp.Or(p.Interval, min(2*delay, 30*time.Second)) {
 		found, err := poll()
 		if ended := ctxerr.Of(ctx); ended != nil && err != nil {
 			return ended
 		}
-		if p.Progress != nil {
-			p.Progress(found)
+		if p.OnProgress != nil {
+			p.OnProgress(found)
 		}
 		pause := delay
 		switch e, typed := errors.AsType[*Error](err); {
@@ -113,12 +113,12 @@ func (p Polling) until(ctx context.Context, poll func() (Progress, error)) error
 		default:
 			failingSince, pause = cmp.Or(failingSince, time.Now()), max(delay, e.RetryAfter)
 			if time.Since(failingSince) >= patience || e.RetryAfter > patience {
-				return &Error{Kind: e.Kind, Message: fmt.Sprintf("no poll succeeded within %v (Polling.Patience): %v", patience, err), Err: err}
+				return &Error{Kind: e.Kind, Message: fmt.Sprintf("no poll succeeded within %v (Polling.OutageTimeout): %v", patience, err), Err: err}
 			}
 		}
 		left := limit - time.Since(began)
 		if left <= 0 {
-			return &Error{Kind: ErrTimeout, Message: fmt.Sprintf("it has not ended after %v (Polling.Limit)", limit)}
+			return &Error{Kind: ErrTimeout, Message: fmt.Sprintf("it has not ended after %v (Polling.Timeout)", limit)}
 		}
 		if err := ctxerr.Sleep(ctx, min(pause, left)); err != nil {
 			return err

@@ -37,7 +37,7 @@ func (h *handles) image(content func() io.Reader) model.Image {
 			io.Reader
 			io.Closer
 		}{content(), h}, nil
-	}).WithLimit(1 << 20)}
+	}).WithMaxBytes(1 << 20)}
 }
 
 func lookAt(attachments ...model.Part) model.Request {

@@ -19,7 +19,7 @@ import (
 
 var (
 	sunset  = model.VideoRequest{Model: "google/veo-3.1-lite", Prompt: "A sunset", Duration: 4 * time.Second}
-	eagerly = model.Polling{Every: time.Millisecond}
+	eagerly = model.Polling{Interval: time.Millisecond}
 	still   = model.Media{MIME: "image/png", Data: []byte("png")}
 )
 
@@ -41,7 +41,7 @@ func TestAVideoIsPolledByItsTicketAlone(t *testing.T) {
 
 	other, polling := newClient(t, srv.Config()), eagerly
 	var seen []string
-	polling.Progress = func(p model.Progress) { seen = append(seen, fmt.Sprint(p.Status, " ", p.Err != nil)) }
+	polling.OnProgress = func(p model.Progress) { seen = append(seen, fmt.Sprint(p.Status, " ", p.Err != nil)) }
 	job, err = model.Wait(t.Context(), other.VideoMaker(), job.Ticket, polling)
 	require.NoError(t, err)
 	require.Equal(t, []string{"running false", "running true", "completed false"}, seen)
@@ -153,7 +153,7 @@ func TestABatchHasOneOutcomeAtEachIndex(t *testing.T) {
 	require.NoError(t, err)
 	polling := eagerly
 	var done []int
-	polling.Progress = func(p model.Progress) { done = append(done, p.Done, p.Total) }
+	polling.OnProgress = func(p model.Progress) { done = append(done, p.Done, p.Total) }
 	job, err = model.Wait(t.Context(), newClient(t, srv.Config()).ChatBatcher(), job.Ticket, polling)
 	require.NoError(t, err)
 	require.Equal(t, []int{0, 5, 1, 5, 5, 5}, done)

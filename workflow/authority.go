@@ -95,7 +95,7 @@ func (b *builder) openWorkspace(spec *workflowSpec) *toolset {
 	case b.host.OpenWorkspace == nil:
 		b.Failf(at, "a workspace is %w", ErrNotGranted)
 	default:
-		tools, err := b.host.OpenWorkspace(Workspace{ws.Version, ws.DefaultRootID, slices.Clone(ws.Roots)})
+		tools, err := b.host.OpenWorkspace(Workspace{ws.Version, ws.DefaultRoot, slices.Clone(ws.Roots)})
 		set := &toolset{}
 		if err == nil {
 			set.byName, err = byName("tools", tools, toolName)

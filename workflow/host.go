@@ -75,9 +75,9 @@ type Model struct {
 
 // Workspace is the folders that a file asks for.
 type Workspace struct {
-	Version       int    `json:"version" required:"true" doc:"Always 1."`
-	DefaultRootID string `json:"default_root_id" doc:"The root that a call means if it names none. Needed if there are several."`
-	Roots         []Root `json:"roots" required:"true"`
+	Version     int    `json:"version" required:"true" doc:"Always 1."`
+	DefaultRoot string `json:"default_root_id" doc:"The root that a call means if it names none. Needed if there are several."`
+	Roots       []Root `json:"roots" required:"true"`
 }
 
 // Root is one folder of a [Workspace]. By the time that a host sees it, its path is absolute.

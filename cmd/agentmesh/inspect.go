@@ -104,7 +104,7 @@ func (file *inspection) describe(asked workflow.Workspace) ([]tool.Tool, error) 
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	cfg := workspace.Config{DefaultRoot: asked.DefaultRootID}
+	cfg := workspace.Config{DefaultRoot: asked.DefaultRoot}
 	for i, root := range asked.Roots {
 		for _, other := range asked.Roots[:i] {
 			if below(root.Path, other.Path) || below(other.Path, root.Path) {

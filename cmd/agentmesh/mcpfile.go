@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -126,7 +127,10 @@ func (e *mcpEntry) config(name, dir string) (mcp.Config, error) {
 	var x expander
 	cfg := mcp.Config{
 		Name: name, Command: x.text(e.Command), Env: x.values(e.Env),
-		URL: x.text(cmp.Or(e.URL, e.ServerURL, e.HTTPURL)), Headers: x.values(e.Headers), Timeout: e.timeout(),
+		URL: x.text(cmp.Or(e.URL, e.ServerURL, e.HTTPURL)), Header: http.Header{}, Timeout: e.timeout(),
+	}
+	for name, value := range x.values(e.Headers) {
+		cfg.Header.Set(name, value)
 	}
 	for _, arg := range e.Args {
 		cfg.Args = append(cfg.Args, x.text(string(arg)))

@@ -244,7 +244,7 @@ func TestServedWorkflowsAreToolsAndAgents(t *testing.T) {
 	s := d.serve("w.yaml", "odd.yaml")
 	bearer := "Bearer " + s.agent
 
-	client, err := mcp.Connect(t.Context(), mcp.Config{Name: "own", URL: s.base + "/mcp", Headers: map[string]string{"Authorization": bearer}})
+	client, err := mcp.Connect(t.Context(), mcp.Config{Name: "own", URL: s.base + "/mcp", Header: http.Header{"Authorization": {bearer}}})
 	require.NoError(t, err)
 	defer client.Close()
 	tools, err := client.Tools("echo")

@@ -22,7 +22,7 @@ func fix(ctx context.Context, chat model.Chat, dir string, out io.Writer) (agent
 		return agent.Result{}, err
 	}
 	defer ws.Close()
-	sandbox, err := shell.New(ctx, ws, shell.Config{Limits: shell.Limits{Timeout: 30 * time.Second}})
+	sandbox, err := shell.New(ctx, ws, shell.Config{Timeout: 30 * time.Second})
 	if err != nil {
 		return agent.Result{}, err
 	}

@@ -116,7 +116,7 @@ func (a *application) serve(ctx context.Context, stopEarly bool) (res mesh.Resul
 	defer store.Close()
 
 	host := run.NewHost(run.Hooks{Observe: a.show})
-	polling := model.Polling{Every: a.every, Progress: func(p model.Progress) {
+	polling := model.Polling{Interval: a.every, OnProgress: func(p model.Progress) {
 		if fmt.Fprintln(a.out, "polled ", p.Status); stopEarly {
 			host.HandOver()
 		}

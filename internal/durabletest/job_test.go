@@ -24,7 +24,7 @@ var (
 	// The bound of sunset is $0.2, and cheaply costs less.
 	sunset  = model.VideoRequest{Model: "google/veo-3.1-lite", Prompt: "A sunset", Duration: 4 * time.Second}
 	cheaply = model.Usage{ModelCalls: 1, Cost: model.MustUSD("0.15")}
-	eagerly = model.Polling{Every: time.Millisecond}
+	eagerly = model.Polling{Interval: time.Millisecond}
 	thrice  = mesh.Retry(mesh.RetryPolicy{MaxAttempts: 3, InitialDelay: time.Millisecond})
 )
 
@@ -132,7 +132,7 @@ func TestAProcessIsKilledAtEachBoundaryOfAJob(t *testing.T) {
 func TestWaitingSuspendsAtAHandOverAndPollsAreNotRecorded(t *testing.T) {
 	store, srv, host := begin(t), ort.Start(t), run.NewHost()
 	srv.ScriptJobs(ort.Job{Polls: 30, Cost: cheaply.Cost})
-	hourly := model.Polling{Every: time.Hour, Progress: func(model.Progress) { host.HandOver() }}
+	hourly := model.Polling{Interval: time.Hour, OnProgress: func(model.Progress) { host.HandOver() }}
 	ctx := capped(t.Context(), store)
 	res := start(ctx, t, compile(t, store, chain(film(srv.Client(), hourly)), mesh.WithHost(host)), run.ErrSuspended)
 	requireBooks(t, store, res, model.Usage{ModelCalls: 1, UnpricedCalls: 1}, "0.2")

@@ -56,13 +56,23 @@ func (d *Delivery) Unsure() bool {
 // Fence is the only way to a server. No request passes it to another origin, so neither a
 // redirect nor a link can draw credentials or arguments there, whoever adds the credentials.
 type Fence struct {
-	// Origin is as [OriginOf] gives it. The keys of Header are canonical.
+	// Origin is as [OriginOf] gives it. Header is as [Canonical] does.
 	Origin string
 	Header http.Header
 	Next   http.RoundTripper
 	// MaxBytes limits each answer. With OpenStreams, a stream of events is left to its reader.
 	MaxBytes    int64
 	OpenStreams bool
+}
+
+// Canonical returns a copy of header with canonical keys, which a literal need not have.
+func Canonical(header http.Header) http.Header {
+	copied := http.Header{}
+	for name, values := range header {
+		name = http.CanonicalHeaderKey(name)
+		copied[name] = append(copied[name], values...)
+	}
+	return copied
 }
 
 // OriginOf returns the scheme, the host and the port, written in one way.

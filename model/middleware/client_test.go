@@ -15,7 +15,7 @@ import (
 
 var (
 	sunset  = model.VideoRequest{Model: "google/veo-3.1-lite", Prompt: "A sunset", Duration: 4 * time.Second}
-	eagerly = model.Polling{Every: time.Millisecond}
+	eagerly = model.Polling{Interval: time.Millisecond}
 )
 
 // filmMakers each retry, and crash at their nth call if that is not 0.

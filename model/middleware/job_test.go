@@ -18,7 +18,7 @@ import (
 func TestAWaitThatWasGivenUpIsTakenUpByAReplay(t *testing.T) {
 	s, passes := start(t), 0
 	s.ScriptJobs(openroutertest.Job{Polls: 1})
-	op := must(middleware.Operation(model.Await(s.client.VideoMaker(), model.Polling{Limit: 1}), middleware.Retry(quickly)))
+	op := must(middleware.Operation(model.Await(s.client.VideoMaker(), model.Polling{Timeout: 1}), middleware.Retry(quickly)))
 	res := interrupted(t.Context(), t, func(ctx context.Context) (string, model.Usage, error) {
 		clips, err := op.Do(ctx, sunset)
 		if passes++; passes == 1 {
@@ -60,7 +60,7 @@ func TestABreakerDoesNotSendAResumedJobElsewhere(t *testing.T) {
 		}
 		return next(ctx)
 	})
-	videos := model.Await(s.client.VideoMaker(), model.Polling{Limit: 1})
+	videos := model.Await(s.client.VideoMaker(), model.Polling{Timeout: 1})
 	op := must(middleware.Operation(videos, middleware.Failover(videos, middleware.FailoverConfig{}), middleware.Retry(quickly), down))
 	interrupted(t.Context(), t, func(ctx context.Context) (string, model.Usage, error) {
 		passes++

@@ -24,8 +24,8 @@ type Model struct {
 	CanonicalSlug string
 	// PromptPrice and CompletionPrice are for a million tokens.
 	PromptPrice, CompletionPrice model.USD
-	// ContextLength defaults to 128,000 tokens, and MaxOutput to ContextLength.
-	ContextLength, MaxOutput int
+	// ContextLength defaults to 128,000 tokens, and MaxOutputTokens to ContextLength.
+	ContextLength, MaxOutputTokens int
 	// Inputs are what the model takes beside text, such as "image" and "file".
 	Inputs []model.Modality
 	// Outputs are what it makes, such as "embeddings" or "image". The default is text.
@@ -48,14 +48,14 @@ func Models() []Model {
 	usd := model.MustUSD
 	return slices.Concat([]Model{{
 		ID: "openai/gpt-5-mini", CanonicalSlug: "openai/gpt-5-mini-2025-08-07",
-		PromptPrice: usd("0.25"), CompletionPrice: usd("2"), ContextLength: 400_000, MaxOutput: 128_000,
+		PromptPrice: usd("0.25"), CompletionPrice: usd("2"), ContextLength: 400_000, MaxOutputTokens: 128_000,
 		Inputs: []model.Modality{"image", "file"}, Providers: []string{"OpenAI", "Azure"},
 	}, {
 		ID: "anthropic/claude-sonnet-4.6", CanonicalSlug: "anthropic/claude-4.6-sonnet-20260217",
-		PromptPrice: usd("3"), CompletionPrice: usd("15"), ContextLength: 1_000_000, MaxOutput: 128_000,
+		PromptPrice: usd("3"), CompletionPrice: usd("15"), ContextLength: 1_000_000, MaxOutputTokens: 128_000,
 		Inputs: []model.Modality{"image", "file"}, Providers: []string{"Anthropic", "Amazon Bedrock", "Google"},
 	}, {
-		ID: "example/small", PromptPrice: usd("0.05"), CompletionPrice: usd("0.1"), ContextLength: 16_384, MaxOutput: 4096,
+		ID: "example/small", PromptPrice: usd("0.05"), CompletionPrice: usd("0.1"), ContextLength: 16_384, MaxOutputTokens: 4096,
 	}, {
 		ID: "example/no-tools", PromptPrice: usd("0.02"), CompletionPrice: usd("0.04"), NoTools: true,
 	}, {
@@ -89,7 +89,7 @@ func checkModels(models []Model) error {
 }
 
 func (m Model) contextLength() int { return cmp.Or(m.ContextLength, 128_000) }
-func (m Model) maxOutput() int     { return cmp.Or(m.MaxOutput, m.contextLength()) }
+func (m Model) maxOutput() int     { return cmp.Or(m.MaxOutputTokens, m.contextLength()) }
 
 func (m Model) outputs() []model.Modality {
 	if len(m.Outputs) == 0 {

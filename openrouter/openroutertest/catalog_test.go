@@ -46,7 +46,7 @@ func TestBuiltInCatalog(t *testing.T) {
 
 func TestOwnCatalog(t *testing.T) {
 	srv := openroutertest.Start(t, openroutertest.WithModels(
-		openroutertest.Model{ID: "my/model", CompletionPrice: model.MustUSD("1.000001"), MaxOutput: 10},
+		openroutertest.Model{ID: "my/model", CompletionPrice: model.MustUSD("1.000001"), MaxOutputTokens: 10},
 	))
 	srv.Script(openroutertest.Reply{CompletionTokens: 99})
 	resp, err := srv.Client().Complete(t.Context(), ask("hi"))

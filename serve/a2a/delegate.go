@@ -39,8 +39,8 @@ type DelegateConfig struct {
 
 	// Timeout limits a call, after which its task is cancelled. The default is 10 minutes.
 	Timeout time.Duration
-	// MaxBytes limits the card and each answer. The default is 1 MiB.
-	MaxBytes int64
+	// MaxResponseBytes limits the card and each answer. The default is 1 MiB.
+	MaxResponseBytes int
 }
 
 // request is what a model hands over: that of a local delegate, and a way to answer a question.
@@ -58,7 +58,7 @@ func NewDelegate(cfg DelegateConfig) (tool.Tool, error) {
 	switch {
 	case cfg.Name == "":
 		err = errors.New("it needs a Name")
-	case cfg.Timeout < 0 || cfg.MaxBytes < 0:
+	case cfg.Timeout < 0 || cfg.MaxResponseBytes < 0:
 		err = errors.New("a limit is negative; leave it zero for the default")
 	}
 	if err != nil {
@@ -67,12 +67,10 @@ func NewDelegate(cfg DelegateConfig) (tool.Tool, error) {
 	d := &delegate{
 		name: cfg.Name, url: at, deduplicates: cfg.Deduplicates, timeout: cmp.Or(cfg.Timeout, 10*time.Minute),
 		fence: &remote.Fence{
-			Origin: remote.OriginOf(at), Header: http.Header{}, Next: cmp.Or(cfg.Transport, http.DefaultTransport), MaxBytes: cmp.Or(cfg.MaxBytes, 1<<20),
+			Origin: remote.OriginOf(at), Header: remote.Canonical(cfg.Header), Next: cmp.Or(cfg.Transport, http.DefaultTransport),
+			MaxBytes: int64(cmp.Or(cfg.MaxResponseBytes, 1<<20)),
 		},
 		censor: remote.Censor(at, cfg.Header), effects: tool.Write | tool.Network,
-	}
-	for name, values := range cfg.Header.Clone() {
-		d.fence.Header[http.CanonicalHeaderKey(name)] = values
 	}
 	if cfg.ReadOnly {
 		d.effects = tool.Read | tool.Network

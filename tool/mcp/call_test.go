@@ -113,7 +113,7 @@ func TestSecretsStayWithTheirServer(t *testing.T) {
 			r.reply(w, said(key))
 		}
 	})
-	cfg.URL, cfg.Headers = cfg.URL+"/s3cret-path?key=s3cret-query", map[string]string{"X-Key": "Bearer s3cret-header"}
+	cfg.URL, cfg.Header = cfg.URL+"/s3cret-path?key=s3cret-query", http.Header{"X-Key": {"Bearer s3cret-header"}}
 	c := connect(t, cfg)
 	require.Equal(t, "Bearer s3cret-header", c.text("act", ""))
 	for do, says := range map[string]string{"leave": "leads away", "quote": "bad key [hidden]", "break": "EOF"} {

@@ -33,9 +33,9 @@ type Config struct {
 	// Dir is its working folder. The default is that of this process.
 	Dir string
 
-	// URL is an endpoint of streamable HTTP. Headers go with each request, and to no other origin.
-	URL     string
-	Headers map[string]string
+	// URL is an endpoint of streamable HTTP. Header goes with each request, and to no other origin.
+	URL    string
+	Header http.Header
 	// Transport makes the requests, such as one that adds an OAuth token.
 	Transport http.RoundTripper
 
@@ -56,7 +56,7 @@ type Config struct {
 
 // complete returns a copy that shares nothing with c, with the defaults.
 func (c Config) complete() Config {
-	c.Args, c.Env, c.Headers = slices.Clone(c.Args), maps.Clone(c.Env), maps.Clone(c.Headers)
+	c.Args, c.Env, c.Header = slices.Clone(c.Args), maps.Clone(c.Env), c.Header.Clone()
 	c.StartTimeout, c.Timeout = cmp.Or(c.StartTimeout, 30*time.Second), cmp.Or(c.Timeout, 2*time.Minute)
 	c.MaxMessageBytes, c.MaxTextBytes = cmp.Or(c.MaxMessageBytes, 16<<20), cmp.Or(c.MaxTextBytes, 256<<10)
 	return c
@@ -69,7 +69,7 @@ func (c *Config) check() error {
 		return fmt.Errorf("a server's name has 1 to %d letters, digits and hyphens, with single underscores between them", maxServerBytes)
 	case (c.Command == "") == (c.URL == ""):
 		return errors.New("it needs a command or a URL, and not both")
-	case c.URL == "" && (len(c.Headers) > 0 || c.Transport != nil):
+	case c.URL == "" && (len(c.Header) > 0 || c.Transport != nil):
 		return errors.New("headers and a transport are for a URL, and it has a command")
 	case c.Command == "" && (len(c.Args)+len(c.Env) > 0 || c.Dir != ""):
 		return errors.New("arguments, an environment and a folder are for a command, and it has a URL")
@@ -84,8 +84,8 @@ func (c *Config) check() error {
 			return fmt.Errorf("the environment variable %q has an invalid name or value", name)
 		}
 	}
-	for name, value := range c.Headers {
-		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+	for name, values := range c.Header {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(strings.Join(values, "")) {
 			name, _, _ = strings.Cut(name, ":")
 			return fmt.Errorf("the header %q has an invalid name or value", name)
 		}
@@ -97,14 +97,6 @@ var (
 	secretFlag  = regexp.MustCompile(`(?i)^[\w-]*(key|token|secret|password|header)[\w-]*$`)
 	urlPassword = regexp.MustCompile(`://[^/:@]*:([^@]+)@`)
 )
-
-func (c *Config) header() http.Header {
-	header := http.Header{}
-	for name, value := range c.Headers {
-		header.Set(name, value)
-	}
-	return header
-}
 
 // censor returns what hides the secrets that c may hold.
 func (c *Config) censor() *strings.Replacer {
@@ -120,5 +112,5 @@ func (c *Config) censor() *strings.Replacer {
 		}
 	}
 	address, _ := url.Parse(c.URL) // check refuses one that is invalid
-	return remote.Censor(address, c.header(), secrets...)
+	return remote.Censor(address, c.Header, secrets...)
 }

@@ -273,7 +273,7 @@ func TestShutdownTellsTheCallerOfItsRun(t *testing.T) {
 
 func TestValuesThatAreNoObjects(t *testing.T) {
 	s := newSite(t)
-	c := connect(t, mcp.Config{Name: "ours", URL: s.front.URL, Headers: map[string]string{"X-User": "ann"}})
+	c := connect(t, mcp.Config{Name: "ours", URL: s.front.URL, Header: http.Header{"X-User": {"ann"}}})
 	tools, err := c.Tools()
 	require.NoError(t, err)
 	require.Len(t, tools, 4) // none decides a pause

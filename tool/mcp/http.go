@@ -17,7 +17,7 @@ func overHTTP(cfg *Config) (_ sdk.Transport, release func()) {
 	own := &http.Transport{Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: idle, IdleConnTimeout: cfg.Timeout}
 	address, _ := url.Parse(cfg.URL) // it has been checked
 	fence := &remote.Fence{
-		Origin: remote.OriginOf(address), Header: cfg.header(), Next: cmp.Or[http.RoundTripper](cfg.Transport, own),
+		Origin: remote.OriginOf(address), Header: remote.Canonical(cfg.Header), Next: cmp.Or[http.RoundTripper](cfg.Transport, own),
 		MaxBytes: int64(cfg.MaxMessageBytes), OpenStreams: true, // the SDK limits each event, and nothing else
 	}
 	// A server of ours then answers in time, and no sooner than it must.

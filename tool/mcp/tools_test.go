@@ -129,9 +129,9 @@ func TestBadConfigs(t *testing.T) {
 	for want, cfg := range map[string]mcp.Config{
 		"a server's name":  {Name: "a__b", Command: "x"},
 		"a command or":     {Name: "a"},
-		"are for a URL":    {Name: "a", Command: "x", Headers: map[string]string{"A": "b"}},
+		"are for a URL":    {Name: "a", Command: "x", Header: http.Header{"A": {"b"}}},
 		"begins with http": {Name: "a", URL: "s3cret-key"},
-		`header "A"`:       {Name: "a", URL: "http://example.invalid", Headers: map[string]string{"A": "s3cret-key\n"}},
+		`header "A"`:       {Name: "a", URL: "http://example.invalid", Header: http.Header{"A": {"s3cret-key\n"}}},
 		`variable "A"`:     {Name: "a", Command: "x", Env: map[string]string{"A=s3cret-key": ""}},
 		"not found":        {Name: "a", Command: "no-such-mcp-server"},
 	} {

@@ -66,7 +66,7 @@ func (s *Sandbox) options(j job, mounts []mount) []string {
 		add("--ro-bind-try", path, path)
 	}
 
-	size := strconv.FormatInt(j.limits.TmpBytes, 10)
+	size := strconv.FormatInt(j.limits.MaxTmpBytes, 10)
 	add("--proc", "/proc", "--dev", "/dev", "--size", size, "--tmpfs", "/dev/shm", "--size", size, "--tmpfs", "/tmp")
 	for _, m := range mounts {
 		if m.writable {
@@ -94,12 +94,12 @@ func (s *Sandbox) commandLine(j job) []string {
 	l := j.limits
 	return append([]string{
 		s.jail.prlimit, "--core=0",
-		fmt.Sprint("--nproc=", uint64(l.Processes)+1), // one is bubblewrap's init
+		fmt.Sprint("--nproc=", uint64(l.MaxProcesses)+1), // one is bubblewrap's init
 		// A second late, so that as a rule the watch comes first and names the limit.
-		fmt.Sprint("--cpu=", int64(math.Ceil(l.CPU.Seconds()))+1),
+		fmt.Sprint("--cpu=", int64(math.Ceil(l.MaxCPU.Seconds()))+1),
 		// Not the address space, of which Go, Java and Node reserve far more than they use.
-		fmt.Sprint("--data=", l.MemoryBytes),
-		fmt.Sprint("--fsize=", l.FileBytes),
+		fmt.Sprint("--data=", l.MaxMemoryBytes),
+		fmt.Sprint("--fsize=", l.MaxFileBytes),
 		"--",
 	}, j.argv...)
 }

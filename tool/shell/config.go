@@ -23,45 +23,45 @@ type Config struct {
 	// Network makes [Sandbox.Tool] declare tool.Network. A command then shares the
 	// host's network, loopback included, if a policy grants network access.
 	Network bool
-	Limits  Limits
+	Limits
 }
 
 // Limits bound one command with all that it starts. Zero means the default.
 type Limits struct {
 	// Timeout is by the clock. The default is two minutes.
 	Timeout time.Duration
-	// CPU is processor time. The default is five minutes.
-	CPU time.Duration
-	// MemoryBytes defaults to 2 GiB. The kernel holds each process to it, and to
-	// CPU; the sums over all processes are checked 20 times a second.
-	MemoryBytes int64
-	// Processes counts threads too. The default is 256.
-	Processes int
-	// OutputBytes is how much output is kept: its start and its end. The default
+	// MaxCPU is processor time. The default is five minutes.
+	MaxCPU time.Duration
+	// MaxMemoryBytes defaults to 2 GiB. The kernel holds each process to it, and to
+	// MaxCPU; the sums over all processes are checked 20 times a second.
+	MaxMemoryBytes int64
+	// MaxProcesses counts threads too. The default is 256.
+	MaxProcesses int
+	// MaxOutputBytes is how much output is kept: its start and its end. The default
 	// is 32 KiB.
-	OutputBytes int
-	// TmpBytes is the size of /tmp, and again of /dev/shm. Both are in memory,
-	// beside MemoryBytes. The default is 512 MiB.
-	TmpBytes int64
-	// FileBytes is the most that a file can grow to. The default is 1 GiB.
-	FileBytes int64
+	MaxOutputBytes int
+	// MaxTmpBytes is the size of /tmp, and again of /dev/shm. Both are in memory,
+	// beside MaxMemoryBytes. The default is 512 MiB.
+	MaxTmpBytes int64
+	// MaxFileBytes is the most that a file can grow to. The default is 1 GiB.
+	MaxFileBytes int64
 }
 
 func (l Limits) withDefaults() Limits {
 	return Limits{
-		Timeout:     cmp.Or(l.Timeout, 2*time.Minute),
-		CPU:         cmp.Or(l.CPU, 5*time.Minute),
-		MemoryBytes: cmp.Or(l.MemoryBytes, 2<<30),
-		Processes:   cmp.Or(l.Processes, 256),
-		OutputBytes: cmp.Or(l.OutputBytes, 32<<10),
-		TmpBytes:    cmp.Or(l.TmpBytes, 512<<20),
-		FileBytes:   cmp.Or(l.FileBytes, 1<<30),
+		Timeout:        cmp.Or(l.Timeout, 2*time.Minute),
+		MaxCPU:         cmp.Or(l.MaxCPU, 5*time.Minute),
+		MaxMemoryBytes: cmp.Or(l.MaxMemoryBytes, 2<<30),
+		MaxProcesses:   cmp.Or(l.MaxProcesses, 256),
+		MaxOutputBytes: cmp.Or(l.MaxOutputBytes, 32<<10),
+		MaxTmpBytes:    cmp.Or(l.MaxTmpBytes, 512<<20),
+		MaxFileBytes:   cmp.Or(l.MaxFileBytes, 1<<30),
 	}
 }
 
 func (c Config) validate() (err error) {
 	l := c.Limits
-	if min(l.Timeout, l.CPU) < 0 || min(l.MemoryBytes, l.TmpBytes, l.FileBytes) < 0 || min(l.Processes, l.OutputBytes) < 0 {
+	if min(l.Timeout, l.MaxCPU) < 0 || min(l.MaxMemoryBytes, l.MaxTmpBytes, l.MaxFileBytes) < 0 || min(l.MaxProcesses, l.MaxOutputBytes) < 0 {
 		err = errors.New("a limit is negative; leave it zero for the default")
 	}
 	for name, value := range c.Env {

@@ -52,8 +52,8 @@ func (s *Sandbox) try(ctx context.Context) error {
 	// timeout forks once. Where sh is bash, it would keep trying for 15 seconds.
 	const script = `timeout 60 echo started && exec "$0" --nproc=1 timeout 60 echo unbound`
 	// A tight limit of the user's is no fault of the host.
-	limits := Limits{MemoryBytes: s.limits.MemoryBytes, Processes: max(s.limits.Processes, 3), FileBytes: s.limits.FileBytes}.withDefaults()
-	limits.CPU = max(s.limits.CPU, time.Second)
+	limits := Limits{MaxMemoryBytes: s.limits.MaxMemoryBytes, MaxProcesses: max(s.limits.MaxProcesses, 3), MaxFileBytes: s.limits.MaxFileBytes}.withDefaults()
+	limits.MaxCPU = max(s.limits.MaxCPU, time.Second)
 	out, err := s.run(ctx, job{argv: []string{"/bin/sh", "-c", script, s.jail.prlimit}, roots: s.roots, limits: limits})
 	switch {
 	case errors.Is(err, errAsRoot):

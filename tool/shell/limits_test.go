@@ -22,7 +22,7 @@ func limited(t *testing.T, limits shell.Limits) *fixture {
 }
 
 func TestTheKernelRefusesWhatIsBeyondALimit(t *testing.T) {
-	f := limited(t, shell.Limits{Processes: 8, MemoryBytes: 64 << 20, TmpBytes: 1 << 20, FileBytes: 4 << 20})
+	f := limited(t, shell.Limits{MaxProcesses: 8, MaxMemoryBytes: 64 << 20, MaxTmpBytes: 1 << 20, MaxFileBytes: 4 << 20})
 	started := f.sh("for i in $(seq 40); do sleep 20 & echo started; done")
 	require.Equal(t, 7, strings.Count(started, "started"), started)
 	require.Contains(t, f.sh("prlimit --nproc=100 true"), "not permitted")
@@ -44,8 +44,8 @@ func TestLimitsHoldForAllProcessesTogether(t *testing.T) {
 		command string
 	}{
 		// No one process comes near the limit.
-		"memory": {shell.Limits{MemoryBytes: 64 << 20}, "for i in 1 2 3 4; do dd if=/dev/zero bs=30M count=1 | sleep 20 & done; wait"},
-		"cpu":    {shell.Limits{CPU: 200 * time.Millisecond}, "for i in $(seq 200); do timeout 0.05 sh -c 'while :; do :; done'; done"},
+		"memory": {shell.Limits{MaxMemoryBytes: 64 << 20}, "for i in 1 2 3 4; do dd if=/dev/zero bs=30M count=1 | sleep 20 & done; wait"},
+		"cpu":    {shell.Limits{MaxCPU: 200 * time.Millisecond}, "for i in $(seq 200); do timeout 0.05 sh -c 'while :; do :; done'; done"},
 		"time":   {shell.Limits{Timeout: 100 * time.Millisecond}, "trap '' TERM; sleep 20"},
 	} {
 		f := limited(t, c.limits)
@@ -58,7 +58,7 @@ func TestLimitsHoldForAllProcessesTogether(t *testing.T) {
 }
 
 func TestOutputKeepsItsStartAndEnd(t *testing.T) {
-	f := limited(t, shell.Limits{OutputBytes: 12})
+	f := limited(t, shell.Limits{MaxOutputBytes: 12})
 	require.Equal(t, "1\n2\n3\n4\n5\n6\n[exit code 0]", f.sh("seq 6"))
 	require.Equal(t, "1\n2\n3\n\n[588876 bytes left out]\n99999\n[exit code 0]", f.sh("seq 99999"))
 	require.Equal(t, "a?b\n[exit code 0]", f.sh(`printf 'a\377b'`))

@@ -66,7 +66,7 @@ func (s *Sandbox) launch(ctx context.Context, j job, mounts []mount) (outcome, e
 		return outcome{}, err
 	}
 
-	text := &output{limit: j.limits.OutputBytes}
+	text := &output{limit: j.limits.MaxOutputBytes}
 	cmd := exec.Command(s.jail.bwrap, append([]string{"--args", "3", "--seccomp", "4", "--json-status-fd", "5", "--block-fd", "6", "--"}, s.commandLine(j)...)...)
 	cmd.ExtraFiles = passed
 	cmd.Env = []string{} // a command can read that of bubblewrap's init

@@ -130,7 +130,7 @@ func TestACheckCountsUntilSomethingChanges(t *testing.T) {
 func TestNewRefuses(t *testing.T) {
 	f := withRoots(t)
 	for want, cfg := range map[string]shell.Config{
-		"negative":           {Limits: shell.Limits{Processes: -1}},
+		"negative":           {MaxProcesses: -1},
 		`variable "A"`:       {Env: map[string]string{"A": "x\x00--share-net"}},
 		"not absolute":       {ReadOnlyFolders: []string{"tools"}},
 		"no such file":       {ReadOnlyFolders: []string{f.host("missing")}},
@@ -162,7 +162,7 @@ func TestASandboxThatCannotBeBuiltEndsTheRun(t *testing.T) {
 }
 
 func TestCommandsRunSideBySide(t *testing.T) {
-	f := setUp(t, shell.Config{Limits: shell.Limits{Processes: 3}})
+	f := setUp(t, shell.Config{MaxProcesses: 3})
 	var group errgroup.Group
 	for range 12 {
 		group.Go(func() error { _, err := f.call(f.ctx, "sleep 0.1 && echo done >> log"); return err })

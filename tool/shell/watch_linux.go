@@ -39,9 +39,9 @@ func watch(ctx context.Context, initPID int, limits Limits, ended <-chan struct{
 			if blind++; blind > maxBlind {
 				return fmt.Errorf("its memory and processor time cannot be measured: %w", err)
 			}
-		case used.memory > limits.MemoryBytes:
+		case used.memory > limits.MaxMemoryBytes:
 			return errMemory
-		case used.cpu > limits.CPU:
+		case used.cpu > limits.MaxCPU:
 			return errCPU
 		default:
 			blind = 0

@@ -34,7 +34,7 @@ type Grant struct {
 // Open is for workflow.Host.OpenWorkspace. It returns the tools of package workspace
 // for the roots, which stay open until [Grant.Close].
 func (g *Grant) Open(asked workflow.Workspace) ([]tool.Tool, error) {
-	cfg := workspace.Config{DefaultRoot: asked.DefaultRootID}
+	cfg := workspace.Config{DefaultRoot: asked.DefaultRoot}
 	for _, r := range asked.Roots {
 		cfg.Roots = append(cfg.Roots, workspace.Root{ID: r.ID, Path: r.Path, Access: workspace.Access(r.Access)})
 	}
