@@ -72,18 +72,18 @@ func (i *Item[Res]) UnmarshalJSON(data []byte) error {
 //
 // The whole fails only if its context ends or its run must stop, as for a budget. It then
 // begins no more, and the items that it did not come to have that error.
-func FanOut[Req, Res any](op Operation[Req, Res], atOnce int) Operation[[]Req, Batch[Res]] {
-	return fanOut[Req, Res]{op, cmp.Or(atOnce, 4)}
+func FanOut[Req, Res any](op Operation[Req, Res], concurrency int) Operation[[]Req, Batch[Res]] {
+	return fanOut[Req, Res]{op, cmp.Or(concurrency, 4)}
 }
 
 type fanOut[Req, Res any] struct {
-	op     Operation[Req, Res]
-	atOnce int
+	op          Operation[Req, Res]
+	concurrency int
 }
 
 func (f fanOut[Req, Res]) Do(ctx context.Context, requests []Req) (batch Batch[Res], err error) {
 	within := func(int) context.Context { return ctx }
-	if f.atOnce < 0 {
+	if f.concurrency < 0 {
 		err = &Error{Kind: ErrInvalidRequest, Message: "FanOut cannot do a negative number of requests at once"}
 	} else if run, durable := ctx.Value(ctxkey.Journal{}).(interface {
 		Fan(ctx context.Context, count int) (func(int) context.Context, error)
@@ -96,7 +96,7 @@ func (f fanOut[Req, Res]) Do(ctx context.Context, requests []Req) (batch Batch[R
 		stop.Store(new(err))
 	}
 	batch.Items = make([]Item[Res], len(requests))
-	inParallel(len(requests), max(f.atOnce, 1), func(i int) {
+	inParallel(len(requests), max(f.concurrency, 1), func(i int) {
 		item := &batch.Items[i]
 		if stopped := stop.Load(); stopped != nil {
 			item.Err = *stopped
@@ -125,11 +125,11 @@ func (f fanOut[Req, Res]) Do(ctx context.Context, requests []Req) (batch Batch[R
 
 // inParallel does the work for each index. A panic in it, or the exit of its goroutine,
 // stops the rest and is the caller's panic.
-func inParallel(count, atOnce int, work func(int)) {
+func inParallel(count, concurrency int, work func(int)) {
 	var next atomic.Int64
 	var panicked atomic.Pointer[any]
 	var workers sync.WaitGroup
-	for range min(count, atOnce) {
+	for range min(count, concurrency) {
 		workers.Go(func() {
 			returned := false
 			defer func() {

@@ -16,8 +16,8 @@ type Mapping[S, In, Out any] struct {
 	// Collect puts what came of the items, in their order, into the state.
 	Collect func(S, []mesh.Item[Out]) S
 
-	// Concurrency is how many items are worked on at once. The default is 32.
-	Concurrency int
+	// MaxConcurrency is how many items are worked on at once. The default is 32.
+	MaxConcurrency int
 	// Options apply to each item, as in [mesh.Map].
 	Options []mesh.NodeOption
 }
@@ -28,7 +28,7 @@ func Map[S, In, Out any](m Mapping[S, In, Out]) mesh.Node[S] {
 		return nil // Compile reports it, with the caller's line
 	}
 	return mesh.NodeFunc[S](func(ctx context.Context, state S) (S, error) {
-		items, err := mesh.Map(ctx, m.Items(state), m.Concurrency, m.Each, m.Options...)
+		items, err := mesh.Map(ctx, m.Items(state), m.MaxConcurrency, m.Each, m.Options...)
 		if err != nil {
 			return state, err
 		}

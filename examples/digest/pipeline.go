@@ -40,11 +40,11 @@ func newPipeline(chat model.Chat, folder fs.FS) (*mesh.Pipeline[Digest], error) 
 
 	g := mesh.NewGraph[Digest]()
 	g.AddNode("summarise", node.Map(node.Mapping[Digest, string, string]{
-		Items:       func(d Digest) []string { return d.Names },
-		Each:        summarise,
-		Collect:     func(d Digest, items []mesh.Item[string]) Digest { d.Summaries = items; return d },
-		Concurrency: 4,
-		Options:     []mesh.NodeOption{mesh.Timeout(2 * time.Minute), mesh.OnError(mesh.Isolate)},
+		Items:          func(d Digest) []string { return d.Names },
+		Each:           summarise,
+		Collect:        func(d Digest, items []mesh.Item[string]) Digest { d.Summaries = items; return d },
+		MaxConcurrency: 4,
+		Options:        []mesh.NodeOption{mesh.Timeout(2 * time.Minute), mesh.OnError(mesh.Isolate)},
 	}))
 	g.AddEdge(mesh.Start, "summarise")
 	g.AddEdge("summarise", mesh.End)

@@ -22,7 +22,7 @@ import (
 // each is a node that does work for n items.
 func each(n int, work func(context.Context, int) (int, error)) mesh.Node[int] {
 	return node.Map(node.Mapping[int, int, int]{
-		Items: func(int) []int { return make([]int, n) }, Each: work, Concurrency: 1,
+		Items: func(int) []int { return make([]int, n) }, Each: work, MaxConcurrency: 1,
 		Collect: func(state int, _ []mesh.Item[int]) int { return state },
 	})
 }
