@@ -1,5 +1,8 @@
 // Package agent runs a model in a loop with tools until it has an answer.
 //
+//	a, err := agent.New(chat, agent.Config{Role: "Researcher", Tools: []tool.Tool{search}})
+//	res, err := a.Run(ctx, agent.Task{Description: "Who wrote Dracula?"})
+//
 // An [Agent] is a persona with tools, made once by [New]. A [Task] is one job
 // for it. [Agent.Run] returns text, [RunAs] a Go value, and [Agent.Stream]
 // shows the work as it happens; all three report exactly what was spent, also

@@ -3,6 +3,9 @@
 // Guardrails belong to a task. When one rejects an answer, the agent tells the
 // model why and lets it try again, as often as the task's MaxRetries allows.
 // After that the run fails with a [*ViolationError].
+//
+// [NotEmpty], [Length], [Pattern] and [JSONSchema] are ready. [New] makes one of a
+// function, which refuses an answer with [Reject].
 package guardrail
 
 import (

@@ -1,14 +1,3 @@
-// Package model is the provider-neutral vocabulary of a model call: messages,
-// requests, responses, usage and errors.
-//
-// A [Chat] answers a [Request]; package openrouter has the real one, and a
-// test's fake is one function ([ChatFunc]). A Chat that is also a [Streamer]
-// delivers its answer in pieces, which [Collect] puts together again.
-//
-// Money is [USD], an exact decimal. [Usage] holds what was billed, and counts
-// the calls whose cost is unknown beside it instead of taking them as free.
-//
-// Whoever writes a Chat that retries should read about [BeginAttempt].
 package model
 
 import (

@@ -1,10 +1,15 @@
 // Package openrouter is the client for OpenRouter, and the only package that
 // knows its wire format.
 //
-// A [Client] is a [model.Chat], a [model.Streamer] and [model.Capable]. It also has the
-// service's model catalog ([Client.Catalog]) and its accounts
-// ([Client.Generation], [Client.Key]). With [Config.BaseURL] it speaks to any
-// OpenAI-compatible server.
+//	client, err := openrouter.New(openrouter.Config{APIKey: key, DefaultModel: "openai/gpt-5-mini"})
+//
+// A [Client] is a [model.Chat], a [model.Streamer] and [model.Capable]. With
+// [Config.BaseURL] it speaks to any OpenAI-compatible server.
+//
+// Its methods return the clients for all that is no chat, each under the name that package
+// model has for it, such as [Client.Embedder], [Client.ImageMaker] and [Client.VideoMaker].
+// It also has the service's model catalog ([Client.Catalog]) and its accounts
+// ([Client.Generation], [Client.Key]).
 //
 // A failed call is a [*model.Error], also where the service reports the
 // failure inside HTTP 200 or the stream just stops. Failures that may pass are

@@ -4,6 +4,10 @@
 // one that you wrote. Either way the arguments are validated before your
 // function sees them. [Text] takes free text, with no schema.
 //
+// A tool counts as a write unless it declares otherwise. Policies, retries and
+// durable runs go by what it declares: see [WithEffects], [Touches], [Idempotent]
+// and [Keyed].
+//
 // An error that a tool returns goes back to the model, which may then try
 // something else. To end the run instead, return [Abort] of the error, or a
 // [Result] that is Final.

@@ -11,12 +11,13 @@
 // keep its optional abilities. [Func] and [Seq] wrap what is no model call.
 //
 // The ready layers are [Retry], [Breaker], [RateLimit], [Failover], [BestOf], [Observe]
-// and [Preflight], and the validators [Ordered], [OneVectorEach] and [OneOutcomeEach].
-// Write your own with [Around], [Plain], [Stream] or [Both].
+// and [Preflight], and the validators [Ordered], [OneVectorEach], [OneOutcomeEach] and
+// [OutcomeCount]. Write your own with [Around], [Plain], [Stream] or [Both].
 //
 // Each call that reaches a wrapped chat or operation passes the gate of its run by
 // itself, whatever the client's make. However often the layers call, or if they answer
 // without a call, a cap holds and the usage is that of the calls which were made.
+// Under a cap, an operation of another make must be [Metered].
 package middleware
 
 import (

@@ -21,6 +21,7 @@
 //
 // Embeddings, ranks, pictures, speech and transcripts are made up from the request,
 // unless [Server.ScriptOperations] or [Server.HandleOperations] gives a [Result].
+// Videos and batches complete at their first poll, unless [Server.ScriptJobs] gives a [Job].
 //
 // The server refuses what OpenRouter and its providers are known to refuse,
 // such as a tool call without a result, an unknown provider key or a lost
