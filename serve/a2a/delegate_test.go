@@ -246,6 +246,7 @@ func TestCallThatIsCutOffStartsNoSecondTask(t *testing.T) {
 		_, err = hand(t.Context(), delegateTo(t, strangerURL, s.web, losing(func() {})), "again")
 		require.ErrorIs(t, err, tool.ErrOutcomeUnknown)
 		require.Equal(t, []int32{2, 2}, []int32{w.calls.Load(), s.started.Load()})
+		synctest.Wait() // the SDK is still at work on it, and must be done before its queues are ended
 	})
 }
 
