@@ -44,7 +44,7 @@ func New(ctx context.Context, ws *workspace.Workspace, cfg Config) (*Sandbox, er
 	if ws == nil {
 		return nil, errors.New("shell: the workspace is nil")
 	}
-	s := &Sandbox{roots: ws.Roots(), env: maps.Clone(cfg.Env), network: cfg.Network, limits: cfg.Limits.withDefaults()}
+	s := &Sandbox{roots: ws.Roots(), env: maps.Clone(cfg.Env), network: cfg.Network, limits: cfg.withDefaults()}
 	var err error
 	s.folders, err = resolveFolders(cfg.ReadOnlyFolders, s.roots)
 	if err = errors.Join(err, cfg.validate()); err != nil {
