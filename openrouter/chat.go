@@ -39,7 +39,7 @@ func (c *Client) Stream(ctx context.Context, req model.Request) iter.Seq2[model.
 		}
 		resp, replayed, err := model.Replay(ctx, &req, c.call(&req, listener))
 		if replayed {
-			listener(model.DeltaOf(resp.Message))
+			listener(streamed.Shown(resp.Message))
 		}
 		if listening {
 			yield(lastDelta(&resp), err)
@@ -49,7 +49,7 @@ func (c *Client) Stream(ctx context.Context, req model.Request) iter.Seq2[model.
 
 // lastDelta returns what of resp has not been streamed.
 func lastDelta(resp *model.Response) model.Delta {
-	return model.Delta{Parts: streamed.Rest(resp.Message), End: &model.End{Outcome: resp.Outcome, Usage: resp.Usage}}
+	return model.Delta{Parts: streamed.Rest(resp.Message), End: &model.Receipt{Outcome: resp.Outcome, Usage: resp.Usage}}
 }
 
 // call makes attempts until one succeeds or the retry policy gives up. It streams
@@ -59,20 +59,16 @@ func (c *Client) call(req *model.Request, listener func(model.Delta) bool) func(
 		if err := c.preflight(ctx, req); err != nil {
 			return model.Response{}, err
 		}
+		var last *model.Response
 		var spent model.Usage
-		policy := c.cfg.Retry.start()
-		for {
+		err := c.cfg.Retry.start().do(ctx, func() (final bool, err error) {
 			a := &answer{listener: listener}
-			resp, err := c.attempt(ctx, req, a)
-			spent = spent.Add(resp.Usage)
-			resp.Usage = spent
-			if err != nil && !a.delivered {
-				if err = policy.wait(ctx, err); err == nil {
-					continue
-				}
-			}
-			return *resp, err
-		}
+			last, err = c.attempt(ctx, req, a)
+			spent = spent.Add(last.Usage)
+			return a.delivered, err
+		})
+		last.Usage = spent
+		return *last, err
 	}
 }
 
