@@ -30,6 +30,9 @@ func (b *builder) nodeOptions(g *graph, n *node) []mesh.NodeOption {
 	if n.spec.Collector {
 		options = append(options, mesh.Collector())
 	}
+	if n.spec.Distributed {
+		options = append(options, mesh.Distributed())
+	}
 	if n.spec.Map == nil {
 		options = append(options, b.resources(n)...)
 	}
@@ -41,7 +44,11 @@ func (b *builder) itemOptions(n *node) []mesh.NodeOption {
 	if spec.OnError == "SkipDependents" || spec.OnError == "Fallback" {
 		b.Failf(b.Where(&spec.OnError), "the onError of a map's items is Stop or Isolate")
 	}
-	return append(b.attempts(*spec), b.resources(n)...)
+	options := append(b.attempts(*spec), b.resources(n)...)
+	if n.spec.Map.Distributed {
+		options = append(options, mesh.Distributed())
+	}
+	return options
 }
 
 // resources are what each attempt at the work of n holds. An inner workflow only waits for its nodes.

@@ -44,6 +44,7 @@ type nodeSpec struct {
 	Fallback     string         `json:"fallback" doc:"The recovery node that runs if this one fails."`
 	RecoveryOnly bool           `json:"recovery_only" doc:"The node runs only as another's fallback."`
 	Collector    bool           `json:"collector" doc:"The node runs even after nodes that were skipped or left out."`
+	Distributed  bool           `json:"distributed" doc:"On a cluster, any worker may do the node."`
 	Budget       harness.Budget `json:"budget" doc:"Limits each attempt of the node."`
 	Policy       *policySpec    `json:"policy" doc:"Narrows what the node may do."`
 	Undo         *workSpec      `json:"undo" doc:"Compensates for the node if the run fails later."`
@@ -170,6 +171,7 @@ type mapSpec struct {
 	attemptsSpec
 	Over           string `json:"over" required:"true" doc:"An expression that gives the list."`
 	MaxConcurrency int    `json:"max_concurrency"`
+	Distributed    bool   `json:"distributed" doc:"On a cluster, the items spread over the workers."`
 }
 
 type loopSpec struct {

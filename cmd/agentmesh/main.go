@@ -66,7 +66,7 @@ func newRoot(c *console) *cobra.Command {
 	root.SetErr(c.err)
 	root.AddCommand(
 		initCommand(c), validateCommand(c), graphCommand(c), exportCommand(c), schemaCommand(c),
-		runCommand(c), runsCommand(c), serveCommand(c), modelsCommand(c),
+		runCommand(c), runsCommand(c), serveCommand(c), workerCommand(c), modelsCommand(c),
 	)
 	// Left to itself, cobra answers an unknown shell with its help and success.
 	root.InitDefaultCompletionCmd()

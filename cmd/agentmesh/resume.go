@@ -71,9 +71,7 @@ func (s *session) resume(ctx context.Context, store run.Store, info run.Info, fi
 			return failf(exitSetup, "the workspace or an MCP server of run %s cannot be opened: %w", shortID(s.id), err)
 		}
 	}
-	if s.recipe.Served {
-		store = &servedStore{Store: store, offline: s.recipe.Offline}
-	}
+	store = s.recipe.view(store)
 	if s.pipeline, err = s.workflow.Compile(mesh.WithStore(store)); err != nil {
 		return err
 	}

@@ -118,6 +118,19 @@ func TestServeAnswersOnlyItsOwnTokensAndPages(t *testing.T) {
 	other.stop()
 }
 
+func TestAServedRunCanBeShown(t *testing.T) {
+	d := newDesk(t)
+	d.write("w.yaml", gatedFile)
+	s := d.serve("w.yaml", "--offline")
+	id := s.begin(s.owner, "gated", `"Go."`)
+	s.once(run.Paused, id)
+	require.Contains(t, d.do(exitOK, "runs", "show", id).out, "draft")
+	d.do(exitOK, "runs", "approve", id)
+	s.once(run.Completed, id)
+	require.Contains(t, d.do(exitOK, "runs", "show", id).out, "send")
+	s.stop()
+}
+
 func TestServeRefusesBeforeItStoresAnything(t *testing.T) {
 	d := newDesk(t)
 	d.write("w.yaml", echoFile)

@@ -21,6 +21,14 @@ type servedStore struct {
 	recipes map[string]*recipe // by workflow
 }
 
+// view returns the store as the pipeline of r's run must see it.
+func (r *recipe) view(store run.Store) run.Store {
+	if r.Served {
+		return &servedStore{Store: store, offline: r.Offline}
+	}
+	return store
+}
+
 func (s *servedStore) suffix() string {
 	if s.offline {
 		return " (served offline)"
@@ -63,10 +71,14 @@ func (s *servedStore) Runs(ctx context.Context, f run.Filter) ([]run.Info, error
 	return page, err
 }
 
+// nobody identifies for a server that only records, and gets no request.
+func nobody(*http.Request) (harness.Identity, error) {
+	return harness.Identity{}, errors.ErrUnsupported
+}
+
 // recordEvents keeps a served run whole in the inspector, and open to its Cancel, while it goes on at a
-// terminal. That takes a server. This one gets no request and is never ready, so it takes up no other run.
+// terminal. That takes a server. This one is never ready, so it takes up no other run.
 func (s *session) recordEvents(ctx context.Context) (io.Closer, error) {
-	nobody := func(*http.Request) (harness.Identity, error) { return harness.Identity{}, errors.ErrUnsupported }
 	return serve.New(ctx, serve.Config{
 		Endpoints: []serve.Endpoint{endpoint(s.workflow, s.pipeline)}, Identify: nobody, Ready: make(chan struct{}), OnError: s.complain,
 	})

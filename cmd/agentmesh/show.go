@@ -72,7 +72,7 @@ func detailsOf(ctx context.Context, store run.Store, info run.Info) (*details, e
 	if err != nil {
 		return nil, err
 	}
-	pipeline, err := stored.Compile(mesh.WithStore(store))
+	pipeline, err := stored.Compile(mesh.WithStore(r.view(store)))
 	if err != nil {
 		return nil, err
 	}

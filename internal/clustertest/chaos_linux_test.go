@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -37,9 +38,54 @@ type chaos struct {
 	store    run.Store
 	workers  []*process
 	refunded tally
+	// The answers of the model and of the bank pass these.
+	answers, receipts gate
 }
 
+// gate lets only so many pass, so that each blow finds calls in flight however fast the machine is.
+type gate struct {
+	tickets chan struct{}
+	waiting atomic.Int32
+}
+
+// plenty is more tickets than a batch needs.
+const plenty = 2000
+
+func (g *gate) pass(ctx context.Context) {
+	g.waiting.Add(1)
+	defer g.waiting.Add(-1)
+	select {
+	case <-g.tickets:
+	case <-ctx.Done():
+	}
+}
+
+func (g *gate) allow(n int) {
+	for range n {
+		g.tickets <- struct{}{}
+	}
+}
+
+// jam returns once the tickets are used up, and each of the three workers waits at g.
+func (c *chaos) jam(g *gate) {
+	c.Eventually(func() bool {
+		if len(g.tickets) > 0 {
+			return false
+		}
+		time.Sleep(time.Second)
+		full := int(g.waiting.Load()) > 2*c.Slots
+		if !full {
+			g.allow(1) // a new owner may be waiting for the calls of the last one's parts
+		}
+		return full
+	}, patience, 10*time.Millisecond)
+}
+
+// stage is how many of the 1,000 answers come between two blows.
+const stage = 130
+
 func TestWorkersAreKilledAndFrozenAndTheServerRestarts(t *testing.T) {
+	t.Parallel()
 	const items, slots = 500, 8
 	server := testenv.StartTemporal(t)
 	c := newChaos(t, server, slots)
@@ -49,17 +95,27 @@ func TestWorkersAreKilledAndFrozenAndTheServerRestarts(t *testing.T) {
 	defer cancel()
 
 	first := c.start(ctx, "first", numbers(items))
-	c.afterRefunds(40)
+	c.answers.allow(stage)
+	c.jam(&c.receipts)
 	c.replace(c.other())
-	c.afterRefunds(110)
+	c.receipts.allow(plenty)
+
+	c.jam(&c.answers)
 	c.replace(c.owner())
-	c.afterRefunds(180)
-	c.freeze(c.other(), "first")
-	c.afterRefunds(260)
+	c.answers.allow(stage)
+
+	c.jam(&c.answers)
+	c.freeze(c.other())
+
+	c.jam(&c.answers)
 	server.Restart()
-	c.afterRefunds(340)
-	c.freeze(c.owner(), "first")
+	c.answers.allow(stage)
+
+	c.jam(&c.answers)
+	c.freeze(c.owner())
+	c.answers.allow(plenty)
 	res, err := first()
+	c.ErrorIs(err, run.ErrPaused, "for the refunds that were cut off")
 	for errors.Is(err, run.ErrPaused) {
 		c.settleDoubts(ctx)
 		res, err = c.resume(ctx, "first")
@@ -72,15 +128,19 @@ func TestWorkersAreKilledAndFrozenAndTheServerRestarts(t *testing.T) {
 	answered, lost := c.audit("first")
 	c.Equal(2*items, answered)
 	c.LessOrEqual(len(c.service.Requests()), answered+lost, "a call is sent again only if its answer was lost")
+	c.Positive(lost)
 	c.LessOrEqual(lost, 4*slots, "and that only with a worker")
 	c.Equal(lost, res.Usage.UnpricedCalls)
 	t.Logf("%d answers were recorded, %d lost; the bill is $%v of the $%v that was charged", answered, lost, res.Usage.Cost, c.service.Billed().Cost)
 
 	// The tenant's next batch comes to the cap, and a worker dies on the way.
-	before := len(c.refunded.all())
+	for len(c.answers.tickets) > 10 {
+		<-c.answers.tickets
+	}
 	second := c.start(ctx, "second", numbers(2 * items)[items:])
-	c.afterRefunds(before + 10)
+	c.jam(&c.answers)
 	c.replace(c.other())
+	c.answers.allow(plenty)
 	_, err = second()
 	c.ErrorAs(err, new(*harness.BudgetError))
 	c.audit("second")
@@ -95,17 +155,19 @@ func TestWorkersAreKilledAndFrozenAndTheServerRestarts(t *testing.T) {
 
 func newChaos(t *testing.T, server *testenv.Temporal, slots int) *chaos {
 	c := &chaos{T: t, Assertions: require.New(t), service: openroutertest.Start(t)}
+	c.answers.tickets, c.receipts.tickets = make(chan struct{}, 2*plenty), make(chan struct{}, 2*plenty)
 	c.service.Handle(func(r openroutertest.Request) (reply openroutertest.Reply) {
 		if reply = openroutertest.Say("done " + r.LastUserText()); len(r.ToolResults()) == 0 {
 			reply = openroutertest.Call("refund", `{"id":"`+r.LastUserText()+`"}`)
 		}
-		reply.Delay, reply.CompletionTokens = 30*time.Millisecond, 100
+		c.answers.pass(t.Context())
+		reply.CompletionTokens = 100
 		return reply
 	})
 	bank := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if order, err := io.ReadAll(r.Body); err == nil {
 			c.refunded.add(string(order))
-			time.Sleep(20 * time.Millisecond) // for some workers to die before they hear of it
+			c.receipts.pass(t.Context())
 		}
 	}))
 	t.Cleanup(bank.Close)
@@ -135,10 +197,6 @@ func (c *chaos) resume(ctx context.Context, id string) (mesh.Result[batch], erro
 	}
 }
 
-func (c *chaos) afterRefunds(n int) {
-	c.Eventually(func() bool { return len(c.refunded.all()) >= n }, patience, 5*time.Millisecond)
-}
-
 func (c *chaos) owner() *process {
 	return slices.MaxFunc(c.workers, func(a, b *process) int { return cmp.Compare(a.owned.Load(), b.owned.Load()) })
 }
@@ -152,17 +210,13 @@ func (c *chaos) replace(p *process) {
 	c.workers[slices.Index(c.workers, p)] = c.spawn(c.T)
 }
 
-// freeze stops a process until its leases have run out, and others have gone on with the run.
-func (c *chaos) freeze(p *process, id string) {
-	owner := c.owner()
+// freeze stops a process until its leases have run out, and the others have gone on for a stage. It
+// wakes with the answers to its calls.
+func (c *chaos) freeze(p *process) {
 	c.NoError(p.Signal(syscall.SIGSTOP))
 	time.Sleep(c.Lease * 3 / 2)
-	if p == owner {
-		c.Eventually(func() bool {
-			info, _ := c.store.Run(c.Context(), id)
-			return c.owner() != p || info.Status != run.Running
-		}, patience, 10*time.Millisecond)
-	}
+	c.answers.allow(stage)
+	c.Eventually(func() bool { return len(c.answers.tickets) == 0 && c.owner() != p }, patience, 10*time.Millisecond)
 	c.NoError(p.Signal(syscall.SIGCONT))
 }
 

@@ -60,6 +60,7 @@ func TestInMemory(t *testing.T) {
 }
 
 func TestOnTemporal(t *testing.T) {
+	t.Parallel()
 	server := testenv.StartTemporal(t)
 	runCases(t, func(t *testing.T) *world { return onTemporal(t, server) })
 }

@@ -55,14 +55,15 @@ func arrives[E error](t *testing.T, sent E) {
 }
 
 func TestOurTypesArriveWithTheirFields(t *testing.T) {
-	arrives(t, &harness.BudgetError{Limit: harness.LimitCost, Reason: "spent", Held: model.MustUSD("0.5"), Usage: model.Usage{ModelCalls: 2}})
+	half := model.MustUSD("0.5")
+	arrives(t, &harness.BudgetError{Limit: harness.LimitCost, Reason: "spent", Held: half, Reserved: half, Usage: model.Usage{ModelCalls: 2, Cost: half}})
 	arrives(t, &harness.DeniedError{Tool: "pay", Reason: "no"})
 	arrives(t, &model.Error{Kind: model.ErrUnavailable, Retryable: true, RetryAfter: 5})
 	arrives(t, &run.PausedError{ID: "1", What: "an answer"})
 	arrives(t, &run.IncompatibleError{Changes: []string{"a"}})
 	arrives(t, &mesh.TimeoutError{Limit: 5})
 	arrives(t, &mesh.ConflictError{Field: "A", Nodes: [2]string{"a", "b"}})
-	arrives(t, &agent.TurnLimitError{Turns: 3})
+	arrives(t, &agent.TurnLimitError{Turns: 3, Messages: []model.Message{model.User("Go.")}})
 	arrives(t, &guardrail.ViolationError{Guardrail: "short", Attempts: 2})
 }
 
