@@ -98,7 +98,12 @@ func lead(ctx context.Context, t *testing.T, aide tool.Tool, task string, answer
 func TestModelAnswersARemoteQuestion(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newStranger(t)
-		res, err := lead(t.Context(), t, delegateTo(t, strangerURL, s.web), "TASK_STATE_INPUT_REQUIRED", "Ann")
+		// The SDK's server shows a question a moment before it would take the answer.
+		unhurried := through(func(r *http.Request, next http.RoundTripper) (*http.Response, error) {
+			time.Sleep(time.Millisecond)
+			return next.RoundTrip(r)
+		})
+		res, err := lead(t.Context(), t, delegateTo(t, strangerURL, s.web, unhurried), "TASK_STATE_INPUT_REQUIRED", "Ann")
 		require.NoError(t, err)
 		require.Equal(t, "Hello, Ann", res.Output)
 		require.EqualValues(t, 1, s.started.Load())

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"net/http"
 	"net/http/httptest"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -40,7 +41,8 @@ func newStranger(t testing.TB, changes ...func(*sdk.AgentCard)) *stranger {
 	for _, change := range changes {
 		change(&s.card)
 	}
-	handler := a2asrv.NewHandler(s, a2asrv.WithEventQueueManager(tidyQueues{eventqueue.NewInMemoryManager(), t}))
+	queues := &tidyQueues{Manager: eventqueue.NewInMemoryManager(), open: map[sdk.TaskID]bool{}}
+	handler := a2asrv.NewHandler(s, a2asrv.WithEventQueueManager(queues))
 	s.mux.Handle(a2asrv.WellKnownAgentCardPath, a2asrv.NewStaticAgentCardHandler(&s.card))
 	s.mux.Handle("/rpc", a2asrv.NewJSONRPCHandler(handler))
 	s.mux.Handle("/rest/", http.StripPrefix("/rest", a2asrv.NewRESTHandler(handler)))
@@ -48,16 +50,35 @@ func newStranger(t testing.TB, changes ...func(*sdk.AgentCard)) *stranger {
 	return s
 }
 
-// tidyQueues ends with the test the queues that the SDK forgets: a subscription that comes just as its
-// task ends makes a new one, whose goroutine nothing stops.
+// tidyQueues refuses a subscription that comes just as its task ends. The SDK would make a new queue
+// for it, whose goroutine nothing stops.
 type tidyQueues struct {
 	eventqueue.Manager
-	t testing.TB
+	mu   sync.Mutex
+	open map[sdk.TaskID]bool
 }
 
-func (q tidyQueues) CreateReader(ctx context.Context, id sdk.TaskID) (eventqueue.Reader, error) {
-	q.t.Cleanup(func() { _ = q.Destroy(ctx, id) })
+func (q *tidyQueues) CreateWriter(ctx context.Context, id sdk.TaskID) (eventqueue.Writer, error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.open[id] = true
+	return q.Manager.CreateWriter(ctx, id)
+}
+
+func (q *tidyQueues) CreateReader(ctx context.Context, id sdk.TaskID) (eventqueue.Reader, error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if !q.open[id] {
+		return nil, eventqueue.ErrQueueClosed
+	}
 	return q.Manager.CreateReader(ctx, id)
+}
+
+func (q *tidyQueues) Destroy(ctx context.Context, id sdk.TaskID) error {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	delete(q.open, id)
+	return q.Manager.Destroy(ctx, id)
 }
 
 func (s *stranger) Execute(ctx context.Context, x *a2asrv.ExecutorContext) iter.Seq2[sdk.Event, error] {
