@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/require"
 
@@ -57,68 +58,66 @@ func TestAResumeShowsNoTextTwice(t *testing.T) {
 	}
 }
 
-func TestWhatIsStoredOfAConversationGrowsWithItsLength(t *testing.T) {
-	const turns = 30
-	type chat struct{ Said []string }
-	w := newWorld(t)
-	client := w.models.Client()
-	g := mesh.NewGraph[chat]()
-	g.AddFunc("listen", func(ctx context.Context, c chat) (chat, error) {
-		said, err := harness.Ask[string](ctx, "Yes?", 0)
-		c.Said = append(c.Said, said)
-		return c, err
-	})
-	g.AddFunc("reply", func(ctx context.Context, c chat) (chat, error) {
-		var req model.Request
-		for _, said := range c.Said {
-			req.Messages = append(req.Messages, model.User(said))
-		}
-		_, err := harness.Complete(ctx, client, &req)
-		return c, err
-	})
-	g.AddEdge(mesh.Start, "listen")
-	g.AddEdge("listen", "reply")
-	g.AddConditionalEdge("reply", func(c chat) string {
-		if len(c.Said) < turns {
-			return "listen"
-		}
-		return mesh.End
-	}, "listen", mesh.End)
-	p, err := g.Compile("chat", mesh.WithStore(w.store))
-	require.NoError(t, err)
-	s := w.serve(func(c *serve.Config) { c.Endpoints = []serve.Endpoint{serve.Pipeline(p)} })
+type agreeable struct{}
 
-	id := s.ask[serve.Run]("ann", "POST /pipelines/chat/runs", `{"input": {}}`).ID
-	var want []serve.Message
-	for i := range turns {
-		said := fmt.Sprint("remark ", i)
-		want = append(want, serve.Message{Role: model.RoleUser, Parts: []serve.Part{{Type: "text", Text: said}}})
-		s.ask[serve.Run]("ann", decision(s.pause("ann", id)), `{"answer": "`+said+`"}`)
-	}
-	events := s.until(run.Completed, "ann", id)
-	require.Less(t, len(events), 15*turns)
-	require.Equal(t, turns, count(events, run.Routed)-strayRoutes(events))
-	turn := 0
-	for _, e := range events {
-		if e.Kind == run.ModelCalled {
-			turn++
-			require.Equal(t, want[:turn], s.ask[serve.Exchange]("ann", fmt.Sprintf("GET /runs/%s/events/%d/messages", id, e.ID), "").Messages)
-		}
-	}
-	require.Equal(t, turns, turn)
-	calls, err := w.store.Documents(t.Context(), run.DocumentFilter{Space: "serve/calls"})
-	require.NoError(t, err)
-	for _, call := range calls {
-		require.Equal(t, 1, strings.Count(string(call.Data), "remark"))
-	}
+func (agreeable) Complete(context.Context, model.Request) (model.Response, error) {
+	return model.Response{Message: model.Assistant("Quite."), Usage: model.Usage{ModelCalls: 1}}, nil
 }
 
-// strayRoutes counts those of a replay that the end of a batch has cut in two, and which is therefore shown.
-func strayRoutes(events []serve.Event) (n int) {
-	for i, e := range events {
-		if e.Kind == run.Routed && events[i-1].Replayed {
-			n++
+// On the real clock, each batch of events that ends within a replay would show a step again.
+func TestWhatIsStoredOfAConversationGrowsWithItsLength(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const turns = 12
+		type chat struct{ Said []string }
+		w := &world{t: t, store: openStore(t, newFile(t)), inMemory: true}
+		g := mesh.NewGraph[chat]()
+		g.AddFunc("listen", func(ctx context.Context, c chat) (chat, error) {
+			said, err := harness.Ask[string](ctx, "Yes?", 0)
+			c.Said = append(c.Said, said)
+			return c, err
+		})
+		g.AddFunc("reply", func(ctx context.Context, c chat) (chat, error) {
+			var req model.Request
+			for _, said := range c.Said {
+				req.Messages = append(req.Messages, model.User(said))
+			}
+			_, err := harness.Complete(ctx, agreeable{}, &req)
+			return c, err
+		})
+		g.AddEdge(mesh.Start, "listen")
+		g.AddEdge("listen", "reply")
+		g.AddConditionalEdge("reply", func(c chat) string {
+			if len(c.Said) < turns {
+				return "listen"
+			}
+			return mesh.End
+		}, "listen", mesh.End)
+		p, err := g.Compile("chat", mesh.WithStore(w.store))
+		require.NoError(t, err)
+		s := w.serve(func(c *serve.Config) { c.Endpoints = []serve.Endpoint{serve.Pipeline(p)} })
+
+		id := s.ask[serve.Run]("ann", "POST /pipelines/chat/runs", `{"input": {}}`).ID
+		var want []serve.Message
+		for i := range turns {
+			said := fmt.Sprint("remark ", i)
+			want = append(want, serve.Message{Role: model.RoleUser, Parts: []serve.Part{{Type: "text", Text: said}}})
+			s.ask[serve.Run]("ann", decision(s.pause("ann", id)), `{"answer": "`+said+`"}`)
 		}
-	}
-	return n
+		events := s.until(run.Completed, "ann", id)
+		require.Less(t, len(events), 15*turns)
+		require.Equal(t, turns, count(events, run.Routed))
+		turn := 0
+		for _, e := range events {
+			if e.Kind == run.ModelCalled {
+				turn++
+				require.Equal(t, want[:turn], s.ask[serve.Exchange]("ann", fmt.Sprintf("GET /runs/%s/events/%d/messages", id, e.ID), "").Messages)
+			}
+		}
+		require.Equal(t, turns, turn)
+		calls, err := w.store.Documents(t.Context(), run.DocumentFilter{Space: "serve/calls"})
+		require.NoError(t, err)
+		for _, call := range calls {
+			require.Equal(t, 1, strings.Count(string(call.Data), "remark"))
+		}
+	})
 }

@@ -151,7 +151,7 @@ func BenchmarkStreamingRuns(b *testing.B) {
 	heap := func() float64 {
 		b.StopTimer()
 		defer b.StartTimer()
-		http.DefaultClient.CloseIdleConnections()
+		s.web.CloseIdleConnections()
 		time.Sleep(time.Second)
 		runtime.GC()
 		runtime.GC()

@@ -45,12 +45,16 @@ type world struct {
 	t      testing.TB
 	store  run.Store
 	models *openroutertest.Server
+	// inMemory keeps servers off the network, so that the clock can be synctest's.
+	inMemory bool
 	// A run that is asked to "wait" does so until open is closed.
 	open            chan struct{}
 	refunds, undone atomic.Int32
 }
 
-func newWorld(t testing.TB) *world { return newWorldOn(t, filepath.Join(t.TempDir(), "runs.db")) }
+func newFile(t testing.TB) string { return filepath.Join(t.TempDir(), "runs.db") }
+
+func newWorld(t testing.TB) *world { return newWorldOn(t, newFile(t)) }
 
 func onEachStore(t *testing.T, test func(*testing.T, *world)) {
 	t.Parallel()
@@ -58,11 +62,15 @@ func onEachStore(t *testing.T, test func(*testing.T, *world)) {
 	t.Run("PostgreSQL", func(t *testing.T) { test(t, newWorldOn(t, testenv.Postgres(t))) })
 }
 
-func newWorldOn(t testing.TB, dsn string) *world {
+func openStore(t testing.TB, dsn string) run.Store {
 	store, err := sqlstore.Open(context.Background(), dsn, sqlstore.WithoutSync())
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, store.Close()) })
-	w := &world{t: t, store: store, models: openroutertest.Start(t), open: make(chan struct{})}
+	return store
+}
+
+func newWorldOn(t testing.TB, dsn string) *world {
+	w := &world{t: t, store: openStore(t, dsn), models: openroutertest.Start(t), open: make(chan struct{})}
 	w.models.Handle(func(r openroutertest.Request) openroutertest.Reply {
 		if last := r.Messages[len(r.Messages)-1]; last.Text() == "refund" {
 			return openroutertest.Call("refund", `{"order":"1042"}`)
@@ -133,8 +141,9 @@ func serving(p *mesh.Pipeline[ticket]) func(*serve.Config) {
 	return func(c *serve.Config) { c.Endpoints = []serve.Endpoint{serve.Pipeline(p)} }
 }
 
-// unready keeps a server from adopting runs.
-func unready(c *serve.Config) { c.Ready = make(chan struct{}) }
+// adopting has a server take up stored runs. Otherwise none does here, since it would now and then
+// get to a run before the request that has decided or cancelled it.
+func adopting(c *serve.Config) { c.Ready = nil }
 
 var permissions = map[string]serve.Permissions{
 	"boss":    {Oversee: true, Approve: true, Inspect: true, Fork: true},
@@ -147,12 +156,13 @@ var permissions = map[string]serve.Permissions{
 type site struct {
 	*serve.Server
 	t   testing.TB
+	web *http.Client
 	url string
 }
 
 func (w *world) serve(changes ...func(*serve.Config)) *site {
 	cfg := serve.Config{
-		Endpoints: []serve.Endpoint{serve.Pipeline(w.desk())},
+		Ready: make(chan struct{}),
 		Identify: func(r *http.Request) (harness.Identity, error) {
 			return harness.Identity{Subject: strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")}, nil
 		},
@@ -165,11 +175,18 @@ func (w *world) serve(changes ...func(*serve.Config)) *site {
 	for _, change := range changes {
 		change(&cfg)
 	}
+	if cfg.Endpoints == nil {
+		serving(w.desk())(&cfg)
+	}
 	s, err := serve.New(context.Background(), cfg)
 	require.NoError(w.t, err)
-	front := httptest.NewServer(s)
-	w.t.Cleanup(func() { require.NoError(w.t, s.Close()); front.Close() })
-	return &site{s, w.t, front.URL}
+	front := httptest.NewTestServer(w.t, s)
+	if !w.inMemory {
+		front.Start()
+	}
+	w.t.Cleanup(func() { require.NoError(w.t, s.Close()) })
+	web := front.Client()
+	return &site{s, w.t, web, front.URL}
 }
 
 // send makes a request such as "GET /runs". Headers come as names and values.
@@ -184,7 +201,7 @@ func (s *site) send(who, request, body string, headers ...string) *http.Response
 	for i := 0; i < len(headers); i += 2 {
 		req.Header.Set(headers[i], headers[i+1])
 	}
-	resp, err := http.DefaultClient.Do(req)
+	resp, err := s.web.Do(req)
 	require.NoError(s.t, err)
 	return resp
 }

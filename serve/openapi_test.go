@@ -26,7 +26,7 @@ func TestTheAnswersFitTheOpenAPIDocument(t *testing.T) {
 	g.AddEdge(mesh.Start, mesh.End)
 	tree, err := g.Compile("a tree", mesh.WithStore(w.store))
 	require.NoError(t, err)
-	s := w.serve(func(c *serve.Config) {
+	s := w.serve(serving(w.desk()), func(c *serve.Config) {
 		c.Endpoints[0].OutputSchema = []byte(`{"$id": "urn:desk", "$ref": "#/$defs/any", "$defs": {"any": {"type": "object"}}}`)
 		c.Endpoints = append(c.Endpoints, serve.Pipeline(tree))
 	})

@@ -63,7 +63,7 @@ func TestAResumeThatComesLateSetsNoEndedRunGoing(t *testing.T) {
 			tries.Add(1)
 			return s, errors.New("broken")
 		}
-		slow, quick := w.serve(serving(w.single(node)), unready), w.serve(serving(w.single(node)), unready)
+		slow, quick := w.serve(serving(w.single(node))), w.serve(serving(w.single(node)))
 		id := quick.start("ann", "x")
 		pause := quick.pause("ann", id)
 		store.beforeAcquiring(func() {
@@ -87,7 +87,9 @@ func TestResumingARunThatIsAtWorkElsewhereLeavesIt(t *testing.T) {
 func TestGovernHoldsAtEachResume(t *testing.T) {
 	w := newWorld(t)
 	var barred atomic.Bool
+	ready := make(chan struct{})
 	s := w.serve(func(c *serve.Config) {
+		c.Ready = ready
 		c.Govern = func(ctx context.Context, id harness.Identity) context.Context {
 			if barred.Load() && id.Subject == "bob" {
 				return harness.WithBudget(ctx, harness.Budget{MaxCost: model.MustUSD("0")})
@@ -99,11 +101,12 @@ func TestGovernHoldsAtEachResume(t *testing.T) {
 	first, second := s.pause("bob", decided), s.pause("bob", adopted)
 	barred.Store(true)
 	s.ask[serve.Run]("boss", decision(first), `{"approved": true}`)
-	require.NoError(t, harness.Decide(t.Context(), w.store, second.ID, harness.Decision{By: "boss", Answer: []byte("true")}))
 	s.until(run.Failed, "bob", decided)
-	s.until(run.Failed, "bob", adopted)
 	s.ask[serve.Run]("bob", "POST /runs/"+decided+"/resume", "")
 	s.until(run.Failed, "bob", decided)
+	require.NoError(t, harness.Decide(t.Context(), w.store, second.ID, harness.Decision{By: "boss", Answer: []byte("true")}))
+	close(ready)
+	s.until(run.Failed, "bob", adopted)
 	require.Empty(t, w.models.Requests())
 }
 
@@ -138,7 +141,7 @@ func TestAnUndoMayWaitForAPerson(t *testing.T) {
 	g.AddEdge("wait", mesh.End)
 	p, err := g.Compile("desk", mesh.WithStore(w.store))
 	require.NoError(t, err)
-	s := w.serve(serving(p), unready)
+	s := w.serve(serving(p))
 
 	id := s.start("ann", "x")
 	<-booked
@@ -233,12 +236,12 @@ func TestReadersFollowARunWhoseStoreFailedUnderANodeThatHangs(t *testing.T) {
 		}
 		healthy := w.store
 		store := w.hookStore()
-		first := w.serve(serving(node(true)), unready)
+		first := w.serve(serving(node(true)))
 		id := first.start("bob", "x")
 		<-w.open
 		store.on(func(run.Batch, func() error) error { return broken })
 		w.store = healthy
-		second := w.serve(serving(node(false)))
+		second := w.serve(serving(node(false)), adopting)
 
 		events := first.until(run.Completed, "bob", id)
 		require.Equal(t, events, second.until(run.Completed, "bob", id))

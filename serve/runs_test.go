@@ -145,7 +145,7 @@ func testARunOutlivesItsServer(t *testing.T, w *world) {
 	first.refused(http.StatusServiceUnavailable, "bob", startDesk, order("hi"))
 	close(w.open)
 
-	events := w.serve().until(run.Completed, "bob", id)
+	events := w.serve(adopting).until(run.Completed, "bob", id)
 	require.Equal(t, before, events[:len(before)])
 	for i, e := range events {
 		require.EqualValues(t, i+1, e.ID)

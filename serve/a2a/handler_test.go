@@ -110,7 +110,7 @@ func TestTaskOutlivesItsConnectionAndItsServer(t *testing.T) {
 		synctest.Wait()
 		require.NoError(t, first.Close())
 
-		ann := w.serve().as("ann")
+		ann := w.serve(adopting).as("ann")
 		ids, page := ann.list(sdk.ListTasksRequest{Status: sdk.TaskStateWorking})
 		require.Len(t, ids, 1)
 		require.Equal(t, "ours", page.Tasks[0].ContextID)

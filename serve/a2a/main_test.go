@@ -121,9 +121,14 @@ func (w *world) serve(changes ...func(*serve.Config)) *site {
 	}, changes...)
 }
 
+// adopting has a server take up stored runs. Otherwise none does here, since it would now and then
+// get to a run before the message that has answered it.
+func adopting(cfg *serve.Config) { cfg.Ready = nil }
+
 func serveAs(t testing.TB, as a2a.Config, endpoints []serve.Endpoint, changes ...func(*serve.Config)) *site {
 	cfg := serve.Config{
 		Endpoints: endpoints,
+		Ready:     make(chan struct{}),
 		Identify: func(r *http.Request) (harness.Identity, error) {
 			_, token, _ := strings.Cut(r.Header.Get("Authorization"), "Bearer ")
 			return harness.Identity{Subject: token}, nil

@@ -12,7 +12,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/require"
@@ -91,6 +90,7 @@ func newSite(t *testing.T) *site {
 		},
 		Permit:  func(harness.Identity) serve.Permissions { return serve.Permissions{Approve: true} },
 		OnError: func(err error) { t.Error(err) },
+		Ready:   make(chan struct{}), // or it might adopt a run before the call that has cancelled it does
 	})
 	require.NoError(t, err)
 	s.front = httptest.NewServer(mcp.Handler(s.Server))
@@ -204,7 +204,7 @@ func TestAPausedRunIsFetchedLater(t *testing.T) {
 
 		id = `{"run_id":"` + s.ask(ann, "desk", `{"ask":"sure"}`).RunID + `"}`
 		require.False(t, s.ask(ann, "cancel_run", id).failed)
-		require.Eventually(t, func() bool { return s.ask(ann, "get_run", id).Status == "cancelled" }, 10*time.Second, 10*time.Millisecond)
+		require.Equal(t, "cancelled", s.ask(ann, "get_run", id).Status)
 	})
 }
 

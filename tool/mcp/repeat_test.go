@@ -27,6 +27,7 @@ const deskURL = "http://desk.test"
 func inMemory(t *testing.T, work func(context.Context, ticket) (ticket, error)) http.RoundTripper {
 	server, err := serve.New(t.Context(), serve.Config{
 		Endpoints: []serve.Endpoint{serve.Pipeline(chain(t, openStore(t), "desk", work))},
+		Ready:     make(chan struct{}), // an adopter would search the store in each of these many seconds
 		Identify: func(r *http.Request) (harness.Identity, error) {
 			return harness.Identity{Subject: "user " + r.Header.Get("X-User")}, nil
 		},
