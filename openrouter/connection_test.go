@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -93,36 +94,39 @@ func TestFailedHandshakeIsFreeAndFinal(t *testing.T) {
 }
 
 func TestConnectionsAreReused(t *testing.T) {
-	const callers = 8
-	var arrived sync.WaitGroup
-	var round atomic.Int32
-	url, connections := serve(t, func(w http.ResponseWriter, _ *http.Request) {
-		arrived.Done()
-		arrived.Wait()
-		switch round.Load() {
-		case 0:
-			_, _ = io.WriteString(w, hello)
-		case 1:
-			http.Error(w, "No", http.StatusBadRequest)
-		default:
-			w.Header().Set("Content-Type", eventStream)
-			_, _ = io.WriteString(w, whole(says("Hello"))+strings.Repeat(keepAlive, 300))
+	synctest.Test(t, func(t *testing.T) {
+		const callers = 8
+		var arrived sync.WaitGroup
+		var round atomic.Int32
+		server := httptest.NewTestServer(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			arrived.Done()
+			arrived.Wait()
+			switch round.Load() {
+			case 0:
+				_, _ = io.WriteString(w, hello)
+			case 1:
+				http.Error(w, "No", http.StatusBadRequest)
+			default:
+				w.Header().Set("Content-Type", eventStream)
+				_, _ = io.WriteString(w, whole(says("Hello"))+strings.Repeat(keepAlive, 300))
+			}
+		}))
+		client := newClient(t, openrouter.Config{BaseURL: "http://service.test"})
+		connections := client.DialInMemory(server)
+		for i := range int32(4) {
+			round.Store(i)
+			arrived.Add(callers)
+			var calls sync.WaitGroup
+			for range callers {
+				calls.Go(func() {
+					_, err := collect(t, client)
+					assert.Equal(t, i == 1, err != nil, "%v", err)
+				})
+			}
+			calls.Wait()
 		}
+		require.EqualValues(t, callers, connections.Load())
 	})
-	client := newClient(t, openrouter.Config{BaseURL: url})
-	for i := range int32(4) {
-		round.Store(i)
-		arrived.Add(callers)
-		var calls sync.WaitGroup
-		for range callers {
-			calls.Go(func() {
-				_, err := collect(t, client)
-				assert.Equal(t, i == 1, err != nil, "%v", err)
-			})
-		}
-		calls.Wait()
-	}
-	require.EqualValues(t, callers, connections.Load())
 }
 
 func TestLeavingAStreamHangsUpAndIsCounted(t *testing.T) {

@@ -23,9 +23,9 @@ import (
 // burst makes calls to a server that answers none until all have come, so that they
 // cannot have waited for each other. It returns the number of dials.
 func burst(t *testing.T, calls int, http2 bool) int {
-	var arrived, dials atomic.Int32
+	var arrived atomic.Int32
 	all := make(chan struct{})
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	server := httptest.NewTestServer(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		if int(arrived.Add(1)) == calls {
 			close(all)
@@ -38,18 +38,11 @@ func burst(t *testing.T, calls int, http2 bool) int {
 	}))
 	server.EnableHTTP2, server.Config.ErrorLog = http2, log.New(io.Discard, "", 0)
 	server.Config.HTTP2 = &http.HTTP2Config{MaxConcurrentStreams: 100}
-	server.StartTLS()
-	defer server.Close()
 
-	client, err := New(Config{APIKey: "not-a-key", BaseURL: server.URL, Retry: Retry{MaxAttempts: 1}, Timeout: time.Minute})
+	client, err := New(Config{APIKey: "not-a-key", BaseURL: "https://service.test", Retry: Retry{MaxAttempts: 1}, Timeout: time.Minute})
 	require.NoError(t, err)
 	defer client.Close()
-	transport := client.http.GetClient().Transport.(*pacer)
-	transport.TLSClientConfig = server.Client().Transport.(*http.Transport).TLSClientConfig.Clone()
-	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-		dials.Add(1)
-		return dial(ctx, network, address)
-	}
+	dials := client.DialInMemory(server)
 	var callers sync.WaitGroup
 	for range calls {
 		callers.Go(func() {
@@ -58,18 +51,22 @@ func burst(t *testing.T, calls int, http2 bool) int {
 		})
 	}
 	callers.Wait()
-	require.Equal(t, !http2, transport.unshared.Load())
+	require.Equal(t, !http2, client.http.GetClient().Transport.(*pacer).unshared.Load())
 	return int(dials.Load())
 }
 
 func TestColdBurstSharesHTTP2Connections(t *testing.T) {
-	dials := burst(t, 450, true)
-	t.Log(dials, "dials")
-	require.Less(t, dials, 75)
+	synctest.Test(t, func(t *testing.T) {
+		dials := burst(t, 450, true)
+		t.Log(dials, "dials")
+		require.Less(t, dials, 75)
+	})
 }
 
 func TestColdBurstDoesNotQueueOnHTTP1(t *testing.T) {
-	require.GreaterOrEqual(t, burst(t, 10*seekers, false), 10*seekers)
+	synctest.Test(t, func(t *testing.T) {
+		require.GreaterOrEqual(t, burst(t, 10*seekers, false), 10*seekers)
+	})
 }
 
 func TestDialsThatHangHoldNobodyUpForLong(t *testing.T) {

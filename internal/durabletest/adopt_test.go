@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
@@ -84,44 +85,46 @@ func TestResumeLeavesALiveOwnerAlone(t *testing.T) {
 
 func TestAGracefulStopHandsARunToTheNextApplication(t *testing.T) {
 	t.Parallel()
-	dsn, paid, paying := sqlite(t), new(tally), make(chan struct{})
-	// The first payment lasts until the application is handing over.
-	slow := paid.refund(func(ctx context.Context) error {
-		close(paying)
-		for run.From(ctx).Root().HandedOver() == nil {
-			time.Sleep(time.Millisecond)
+	synctest.Test(t, func(t *testing.T) {
+		dsn, paid, paying := sqlite(t), new(tally), make(chan struct{})
+		// The first payment lasts until the application is handing over.
+		slow := paid.refund(func(ctx context.Context) error {
+			close(paying)
+			for run.From(ctx).Root().HandedOver() == nil {
+				time.Sleep(time.Millisecond)
+			}
+			return nil
+		})
+		launch := func() (app *fx.App, p *mesh.Pipeline[state]) {
+			app = fx.New(fx.NopLogger, fxmodule.Module, sqlstore.Module(dsn),
+				fxmodule.Pipeline[state]("p", func(g *mesh.Graph[state]) {
+					g.AddFunc("a", within(call(slow, "1"), call(paid.refund(nil), "2")))
+					g.AddUndo("a", undoing(paid, nil))
+					g.AddEdge(mesh.Start, "a")
+					g.AddEdge("a", mesh.End)
+				}),
+				fx.Populate(fx.Annotate(&p, fx.ParamTags(`name:"p"`))))
+			require.NoError(t, app.Start(t.Context()))
+			return app, p
 		}
-		return nil
-	})
-	launch := func() (app *fx.App, p *mesh.Pipeline[state]) {
-		app = fx.New(fx.NopLogger, fxmodule.Module, sqlstore.Module(dsn),
-			fxmodule.Pipeline[state]("p", func(g *mesh.Graph[state]) {
-				g.AddFunc("a", within(call(slow, "1"), call(paid.refund(nil), "2")))
-				g.AddUndo("a", undoing(paid, nil))
-				g.AddEdge(mesh.Start, "a")
-				g.AddEdge("a", mesh.End)
-			}),
-			fx.Populate(fx.Annotate(&p, fx.ParamTags(`name:"p"`))))
-		require.NoError(t, app.Start(t.Context()))
-		return app, p
-	}
-	first, p := launch()
-	ended := make(chan error, 1)
-	go func() {
-		_, err := p.Run(t.Context(), state{}, mesh.WithRunID("r"))
-		ended <- err
-	}()
-	<-paying
-	ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
-	defer cancel()
-	require.NoError(t, first.Stop(ctx))
-	require.ErrorIs(t, <-ended, run.ErrSuspended)
-	require.Equal(t, []string{"1"}, paid.all())
+		first, p := launch()
+		ended := make(chan error, 1)
+		go func() {
+			_, err := p.Run(t.Context(), state{}, mesh.WithRunID("r"))
+			ended <- err
+		}()
+		<-paying
+		ctx, cancel := context.WithTimeout(t.Context(), 4*time.Second)
+		defer cancel()
+		require.NoError(t, first.Stop(ctx))
+		require.ErrorIs(t, <-ended, run.ErrSuspended)
+		require.Equal(t, []string{"1"}, paid.all())
 
-	second, p := launch()
-	awaitCompletion(t, p.Store(), "r")
-	require.NoError(t, second.Stop(t.Context()))
-	require.Equal(t, []string{"1", "2"}, paid.all())
+		second, p := launch()
+		awaitCompletion(t, p.Store(), "r")
+		require.NoError(t, second.Stop(t.Context()))
+		require.Equal(t, []string{"1", "2"}, paid.all())
+	})
 }
 
 func TestARunThatKillsItsProcessesIsNotAdoptedForEver(t *testing.T) {
