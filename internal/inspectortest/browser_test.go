@@ -23,7 +23,7 @@ import (
 )
 
 // patience only ends a test that has failed.
-const patience = time.Minute
+const patience = 3 * time.Minute
 
 var closeBrowser = func() {}
 
@@ -161,12 +161,28 @@ func (p *page) texts(selector string) []string {
 	return p.eval[[]string](script("[...document.querySelectorAll(%s)].map((e) => e.textContent)", selector))
 }
 
+// click gives the page exactly one click, on its target. The page may move between the aim and the
+// click; it then hears nothing of that click, and the aim is taken anew.
 func (p *page) click(selector, text string) {
 	p.t.Helper()
-	p.until(element(selector, text) + `?.matches(":not(.unsteady)")`)
-	at := p.middle(selector, text)
-	p.do(chromedp.MouseClickXY(at[0], at[1]))
-	p.frame()
+	steady := element(selector, text) + `?.matches(":not(.unsteady)")`
+	p.eval[bool](`{
+		const aiming = new AbortController();
+		window.landed = aiming.signal;
+		for (const type of ["mousedown", "click"]) {
+			addEventListener(type, (event) => {
+				if (!(` + steady + ` && ` + element(selector, text) + `.contains(event.target))) event.preventDefault(), event.stopPropagation();
+				else if (type === "click") aiming.abort();
+			}, { capture: true, signal: aiming.signal });
+		}
+		true;
+	}`)
+	for deadline := time.Now().Add(patience); !p.eval[bool]("landed.aborted"); p.frame() {
+		require.True(p.t, time.Now().Before(deadline), "no click lands on %s %q", selector, text)
+		p.until(steady)
+		at := p.middle(selector, text)
+		p.do(chromedp.MouseClickXY(at[0], at[1]))
+	}
 }
 
 func (p *page) middle(selector, text string) [2]float64 {

@@ -35,7 +35,7 @@ func TestAClickDoesNotLandOnAPauseThatHasMovedUnderIt(t *testing.T) {
 
 	// The page's clock stands still, however slow this machine is.
 	p.eval[bool](`{
-		const wait = setTimeout;
+		window.wait = setTimeout;
 		window.held = [];
 		window.setTimeout = (wake, ms, ...rest) => (ms === 1000 ? held.push(wake) : wait(wake, ms, ...rest));
 		true;
@@ -51,7 +51,7 @@ func TestAClickDoesNotLandOnAPauseThatHasMovedUnderIt(t *testing.T) {
 	require.Empty(t, p.texts("[aria-busy=true]"))
 	require.Empty(t, p.sent("/decision"))
 
-	p.until(`held.splice(0).forEach((wake) => wake()), !document.querySelector(".unsteady")`)
+	p.eval[bool](`window.setTimeout = wait, held.forEach((wake) => wake()), true`)
 	p.click(".pause button", "Approve")
 	p.status("completed")
 	require.EqualValues(t, 1, s.refunds.Load())

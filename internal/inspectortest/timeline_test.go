@@ -108,10 +108,16 @@ const manyItems = 5000 // of two events each
 func bigRun(t testing.TB) *site {
 	s := newSite(t)
 	g := mesh.NewGraph[int]()
-	g.AddNode("map", each(manyItems, pass[int]))
+	// A value of any type cannot be stored, which spares a commit for each item.
+	g.AddFunc("map", func(ctx context.Context, n int) (int, error) {
+		_, err := mesh.Map(ctx, make([]any, manyItems), 1, pass[any])
+		return n, err
+	})
 	g.AddEdge(mesh.Start, "map")
 	g.AddEdge("map", mesh.End)
-	s.serve(serve.Pipeline(s.compile("big", g))).start(boss, "0")
+	id := s.serve(serve.Pipeline(s.compile("big", g))).start(boss, "0")
+	_, err := s.client(boss).Wait(t.Context(), id)
+	require.NoError(t, err)
 	return s
 }
 
