@@ -12,6 +12,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -87,7 +88,7 @@ func (s *site) begin(token, workflow, input string) string {
 // once returns the report of a run once that has the status.
 func (s *site) once(status run.Status, id string) serve.Report {
 	s.Helper()
-	for {
+	for ; ; time.Sleep(10 * time.Millisecond) {
 		r := s.get[serve.Report]("/runs/" + id)
 		if r.Status == status {
 			return r

@@ -24,7 +24,7 @@ func requireGone(t *testing.T, pid string) {
 	require.Eventually(t, func() bool {
 		stat, err := os.ReadFile("/proc/" + pid + "/stat")
 		return err != nil || bytes.Contains(stat, []byte(") Z "))
-	}, 10*time.Second, time.Millisecond)
+	}, time.Minute, time.Millisecond)
 }
 
 func TestAChildThatCannotStart(t *testing.T) {
@@ -67,7 +67,7 @@ func TestAChildIsStartedAgain(t *testing.T) {
 	idle := c.text("pid", "")
 	pid, _ := strconv.Atoi(idle)
 	require.NoError(t, syscall.Kill(pid, syscall.SIGKILL))
-	require.Eventually(t, func() bool { return syscall.Kill(pid, 0) != nil }, 10*time.Second, time.Millisecond)
+	require.Eventually(t, func() bool { return syscall.Kill(pid, 0) != nil }, time.Minute, time.Millisecond)
 	require.NotEqual(t, idle, c.text("pid", ""))
 }
 

@@ -2,10 +2,14 @@ package mcp_test
 
 import (
 	"bufio"
+	"context"
+	"net"
+	"net/http"
 	"net/url"
 	"os/exec"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -25,10 +29,10 @@ net.Server.prototype.listen = function (port) {
 	return listen.call(this, Number(port), "127.0.0.1", () => console.log("port " + this.address().port));
 };`
 
-func everythingOverHTTP(t *testing.T, port string) (_ string, stop func()) {
+func everythingOverHTTP(t *testing.T) (port string, stop func()) {
 	node, script := testenv.MCPEverything(t)
 	cmd := exec.Command(node, "--import", "data:text/javascript,"+url.PathEscape(onLoopback), script, "streamableHttp")
-	cmd.Env = []string{"PORT=" + port}
+	cmd.Env = []string{"PORT=0"}
 	out, err := cmd.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
@@ -56,12 +60,19 @@ func TestEverythingOverStdio(t *testing.T) {
 
 func TestEverythingOverHTTP(t *testing.T) {
 	t.Parallel()
-	port, stop := everythingOverHTTP(t, "0")
-	c := connect(t, mcp.Config{Name: "all", URL: "http://127.0.0.1:" + port + "/mcp"})
+	// The second server gets a port of its own, since another program may have taken that of the first.
+	var port atomic.Value
+	web := &http.Transport{DialContext: func(ctx context.Context, network, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, network, "127.0.0.1:"+port.Load().(string))
+	}}
+	first, stop := everythingOverHTTP(t)
+	port.Store(first)
+	c := connect(t, mcp.Config{Name: "all", URL: "http://127.0.0.1:" + first + "/mcp", Transport: web})
 	useEverything(t, c)
 
 	stop()
-	everythingOverHTTP(t, port)
+	second, _ := everythingOverHTTP(t)
+	port.Store(second)
 	require.Equal(t, "Echo: again", c.text("echo", `{"message":"again"}`))
 }
 
