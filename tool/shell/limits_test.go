@@ -79,7 +79,7 @@ func TestNoDescendantOutlivesItsCommand(t *testing.T) {
 	require.Equal(t, "held\n[exit code 0]", f.sh(daemon+"flock -n a true || echo held"))
 	requireGone(f)
 
-	f = limited(t, shell.Limits{Timeout: 2 * time.Second})
+	f = limited(t, shell.Limits{Timeout: 5 * time.Second}) // in which the daemon must have started
 	require.Contains(t, f.sh(daemon+"sleep 20"), "time limit")
 	requireGone(f)
 

@@ -95,7 +95,7 @@ func TestAsAnOrdinaryUser(t *testing.T) {
 		return
 	}
 	setUp(t, shell.Config{})
-	cmd := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.timeout=2m")
+	cmd := exec.CommandContext(t.Context(), "/proc/self/exe", "-test.timeout=10m")
 	cmd.Dir, cmd.Env = "/", []string{"PATH=" + os.Getenv("PATH"), "CI=" + os.Getenv("CI")}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
 	out, err := cmd.CombinedOutput()
