@@ -1,8 +1,10 @@
 package serve_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"math"
 	"net/http"
 	"sync/atomic"
@@ -114,6 +116,42 @@ func TestAFaultOfTheHostIsAProblem(t *testing.T) {
 			require.Empty(t, w.models.Requests())
 		})
 	}
+}
+
+// lingeringStore keeps whoever reads a failed run waiting.
+type lingeringStore struct {
+	run.Store
+	asked chan struct{}
+}
+
+func (s lingeringStore) Run(ctx context.Context, id string) (run.Info, error) {
+	info, err := s.Store.Run(ctx, id)
+	if info.Status != run.Failed {
+		return info, err
+	}
+	close(s.asked)
+	<-ctx.Done()
+	return run.Info{}, ctx.Err()
+}
+
+func TestAServerThatClosesDoesNotReportTheFailureOfARunAsItsOwn(t *testing.T) {
+	w := newWorld(t)
+	store := lingeringStore{w.store, make(chan struct{})}
+	w.store = store
+	p := w.single(func(ctx context.Context, s ticket) (ticket, error) {
+		_, err := harness.Ask[bool](ctx, "Sure?", 0)
+		return s, cmp.Or(err, errors.New("broken"))
+	})
+	_, err := p.Run(t.Context(), ticket{})
+	var paused *run.PausedError
+	require.ErrorAs(t, err, &paused)
+	require.NoError(t, harness.Decide(t.Context(), store, paused.ID, harness.Decision{By: "boss", Answer: []byte("true")}))
+
+	var told error
+	s := w.serve(serving(p), adopting, func(c *serve.Config) { c.OnError = func(err error) { told = err } })
+	<-store.asked
+	require.NoError(t, s.Close())
+	require.NoError(t, told)
 }
 
 func TestAServerTakesNoIdentityOfItsOwn(t *testing.T) {

@@ -208,9 +208,10 @@ func (s *Server) report(err error) {
 	s.cfg.OnError(err)
 }
 
-// adoptionFailed leaves out a run that has ended, whose error is on record for its owner.
+// adoptionFailed leaves out a run that has ended, whose error is on record for its owner. A server
+// that is closing cannot tell, and leaves a run that has not ended to the next.
 func (s *Server) adoptionFailed(id string, err error) {
-	if info, unread := s.store.Run(s.ctx, id); unread != nil || !info.Status.Ended() {
+	if info, unread := s.store.Run(s.ctx, id); s.ctx.Err() == nil && (unread != nil || !info.Status.Ended()) {
 		s.report(err)
 	}
 }
