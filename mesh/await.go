@@ -7,6 +7,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/beside"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/internal/journal"
@@ -69,7 +70,9 @@ func (x *execution[S]) await(res *Result[S]) error {
 	if t := x.tap.Load(); t != nil {
 		t.Dispatched(x.scope, id)
 	}
-	defer x.keepDispatching(detached)()
+	defer beside.Go(detached, func(ctx context.Context) {
+		journal.Insist(ctx, func(ctx context.Context) error { return x.cluster.Dispatch(ctx, Task{Pipeline: x.name, RunID: id}) })
+	})()
 	res.State = x.state
 
 	wanted, release := x.scope.UntilHandOver(x.scope)
@@ -101,22 +104,6 @@ func (x *execution[S]) await(res *Result[S]) error {
 }
 
 var errLeft = errors.New("this process waits for it no longer, and the workers go on with it")
-
-// keepDispatching has the cluster learn of the run, however long it cannot be reached.
-func (x *execution[S]) keepDispatching(ctx context.Context) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	stopped := journal.KeepDispatching(ctx, func(ctx context.Context) error {
-		err := x.cluster.Dispatch(ctx, Task{Pipeline: x.name, RunID: x.scope.ID()})
-		if err == nil {
-			cancel() // should it lose the run after that, an adopter will notice
-		}
-		return err
-	})
-	return func() {
-		cancel()
-		stopped()
-	}
-}
 
 // watch fills in res once the run has ended or stopped, unless ctx ends first. It waits out a
 // store that fails, as the workers do.

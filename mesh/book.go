@@ -83,7 +83,7 @@ func (x *execution[S]) callDurably(ctx context.Context, t *token[S], v *vertex[S
 		name += ">" + v.name // it may stand in for several nodes at once
 	}
 	slot := x.book.slot.Child(name)
-	done, err := v.policy.outcome(ctx, slot, slot)
+	done, err := v.policy.outcome(ctx, slot, slot, false)
 	switch {
 	case err != nil:
 		return err

@@ -9,8 +9,7 @@ import (
 // one. It need not be exact: the store is the record, and its leases keep a task that
 // comes twice from being done twice.
 type Cluster interface {
-	// Dispatch has some worker do t. If one is at it already, a run's task is done once more
-	// after that, and a part's is not.
+	// Dispatch has some worker do t. If one is at it already, it is done once more after that.
 	Dispatch(ctx context.Context, t Task) error
 	// Work calls do with this process's share of the tasks until ctx ends, and then waits for
 	// those calls. A task comes again, to any worker, if do fails or its process is lost,
@@ -18,11 +17,12 @@ type Cluster interface {
 	Work(ctx context.Context, do func(Task) (again time.Duration, err error)) error
 }
 
-// Task names a run that is to go as far as it can, or one part of that. It has nothing but ids.
+// Task names a run that is to go as far as it can, or some parts of that. It has nothing but ids.
 type Task struct {
 	Pipeline, RunID string
-	// Part is set for a node or an item that is [Distributed].
-	Part string
+	// Lane is set for a node that is [Distributed], or for such items, which come one after
+	// another. A run waits for its lanes, so the two kinds of task must not share a worker's slots.
+	Lane string
 }
 
 // WithCluster has the workers of c do the pipeline's durable runs. [Pipeline.Run], Stream,

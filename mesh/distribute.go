@@ -21,8 +21,8 @@ func Distributed() NodeOption { return func(p *policy) { p.distributed = true } 
 
 // outcome returns what came of the node or item in slot, which is place or one of its items:
 // in an earlier process, or just now in another. It returns neither that nor an error if the work
-// is to be done here.
-func (p *policy) outcome(ctx context.Context, place, slot *journal.Slot) (*finished, error) {
+// is to be done here. more says that an item is likely to follow this one.
+func (p *policy) outcome(ctx context.Context, place, slot *journal.Slot, more bool) (*finished, error) {
 	done, err := replay(ctx, slot)
 	if done != nil || err != nil || p == nil || !p.distributed {
 		return done, err
@@ -31,7 +31,7 @@ func (p *policy) outcome(ctx context.Context, place, slot *journal.Slot) (*finis
 	if slot.KeepWhole(); !sends || ctx.Err() != nil {
 		return nil, nil
 	}
-	back, err := slot.Send(ctx, place)
+	back, err := slot.Send(ctx, place, more)
 	if err != nil {
 		return nil, err
 	}

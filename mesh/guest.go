@@ -1,16 +1,11 @@
 package mesh
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"sync"
 	"time"
 
-	"github.com/agentmesh/agentmesh/internal/ctxerr"
-	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/internal/journal"
-	"github.com/agentmesh/agentmesh/internal/portable"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -156,72 +151,4 @@ func (all *guests) dismiss() {
 	}
 	all.mu.Unlock()
 	all.replay.Wait()
-}
-
-// doPart returns an error only if the part must come again. What came of its work goes to the run's owner.
-func (s *shift) doPart(p Resumable, t Task) (err error) {
-	stopping := s.ctx.Value(ctxkey.HandOver{}).(context.Context)
-	if stopping.Err() != nil {
-		return run.ErrStopped
-	}
-	ctx, cancel := context.WithCancelCause(s.ctx)
-	defer cancel(nil)
-	part, err := journal.Claim(ctx, p.Store(), t.RunID, t.Part, p.lease(), cancel)
-	if part == nil {
-		return err
-	}
-	defer part.Leave()
-	handOver, suspend := context.WithCancel(stopping)
-	defer suspend()
-	var following sync.WaitGroup
-	defer following.Wait()
-	defer cancel(nil)
-	following.Go(func() { part.Await(ctx, suspend, func() { cancel(errCancelled) }) })
-
-	g, release := s.guests.call(s.ctx, p, visit{t.RunID, part.Place, part.Session})
-	// Work that has stopped short may have changed the guest's copy of its state or its item.
-	defer func() { release(err == nil && part.Item != "") }()
-	var back journal.Return
-	select {
-	case <-ctx.Done():
-		err = ctxerr.Of(ctx)
-	case <-handOver.Done():
-		return run.ErrStopped
-	case <-g.arrived:
-		if back.Declined, err = g.place == nil, g.err; !back.Declined {
-			err = g.place.do(ctx, handOver, part)
-		}
-	}
-	if isPassing(ctx, err) {
-		return err
-	}
-	if !back.Declined {
-		back.Err = portable.Of(err)
-	}
-	return part.Return(s.ctx, back)
-}
-
-// isPassing reports whether err is only the news that this worker cannot go on, where another can.
-func isPassing(ctx context.Context, err error) bool {
-	return errors.Is(err, run.ErrStopped) || run.Suspends(ctx, err) && !errors.Is(err, run.ErrPaused) && !isStuck(err)
-}
-
-// do works on a part until that ends or stop does, or until handOver ends and its calls have.
-func (p *place) do(stop, handOver context.Context, part *journal.Part) error {
-	ctx, cancel := context.WithCancelCause(context.WithValue(p.ctx, ctxkey.HandOver{}, handOver))
-	defer cancel(nil)
-	defer context.AfterFunc(stop, func() { cancel(context.Cause(stop)) })()
-	scope := run.From(p.ctx).Apart(ctx)
-	slot, err := part.Open(scope, p.slot.Journal())
-	if err != nil || slot.Last(journal.KindNode) != nil { // a worker may have been lost after that
-		return err
-	}
-	err = errGoexit
-	var working sync.WaitGroup
-	working.Go(func() { err = p.work(scope, slot, part.Item) })
-	working.Wait()
-	if err != nil && run.Suspends(ctx, err) && !errors.Is(err, run.ErrSuspended) {
-		return &run.SuspendedError{Err: cmp.Or(context.Cause(ctx), err)}
-	}
-	return err
 }

@@ -40,8 +40,8 @@ type Item[Out any] struct {
 //
 // fn owns its item, and must not change anything that the items share.
 func Map[In, Out any](ctx context.Context, items []In, concurrency int, fn func(context.Context, In) (Out, error), options ...NodeOption) ([]Item[Out], error) {
-	m := &mapping[In, Out]{items: items, fn: fn}
-	if err := m.configure(concurrency, options); err != nil {
+	m := &mapping[In, Out]{items: items, fn: fn, width: cmp.Or(concurrency, defaultConcurrency)}
+	if err := m.configure(options); err != nil {
 		return nil, fmt.Errorf("mesh.Map: %w", err)
 	}
 	m.results = make([]Item[Out], len(items))
@@ -65,7 +65,7 @@ func Map[In, Out any](ctx context.Context, items []In, concurrency int, fn func(
 	}
 
 	var workers sync.WaitGroup
-	for range min(cmp.Or(concurrency, defaultConcurrency), len(items)) {
+	for range min(m.width, len(items)) {
 		workers.Go(m.work)
 	}
 	workers.Wait()
@@ -79,6 +79,7 @@ func Map[In, Out any](ctx context.Context, items []In, concurrency int, fn func(
 type mapping[In, Out any] struct {
 	items   []In
 	fn      func(context.Context, In) (Out, error)
+	width   int // how many items are worked on at once
 	policy  *policy
 	copies  deep.Type[In]
 	scope   *run.Scope
@@ -94,14 +95,14 @@ type mapping[In, Out any] struct {
 	err, held error
 }
 
-func (m *mapping[In, Out]) configure(concurrency int, options []NodeOption) (err error) {
+func (m *mapping[In, Out]) configure(options []NodeOption) (err error) {
 	if m.policy, err = newPolicy(nil, options); err != nil {
 		return err
 	}
 	switch {
 	case m.fn == nil:
 		return errors.New("the function is nil")
-	case concurrency < 0:
+	case m.width < 0:
 		return errors.New("the concurrency is negative")
 	case m.policy.mode() > Isolate:
 		return errors.New("the error mode of items is Stop or Isolate")
@@ -136,7 +137,7 @@ func (m *mapping[In, Out]) open(outer *journal.Slot) (err error) {
 }
 
 // try gives out the value of an item, from the journal if that has it.
-func (m *mapping[In, Out]) try(scope *run.Scope, out *Out, work func(context.Context) error) error {
+func (m *mapping[In, Out]) try(scope *run.Scope, i int, out *Out, work func(context.Context) error) error {
 	if m.slot == nil {
 		return m.policy.try(scope, work)
 	}
@@ -144,7 +145,7 @@ func (m *mapping[In, Out]) try(scope *run.Scope, out *Out, work func(context.Con
 	if !m.keepsValues && m.policy != nil && m.policy.distributed {
 		return errors.New("it is distributed, but some item of its map has no JSON")
 	}
-	switch done, err := m.policy.outcome(scope, m.slot, slot); {
+	switch done, err := m.policy.outcome(scope, m.slot, slot, i+m.width < len(m.items)); {
 	case err != nil:
 		return err
 	case done != nil && done.Err != nil:
@@ -235,7 +236,7 @@ func (m *mapping[In, Out]) do(i int) error {
 	scope.Emit(run.Event{Kind: run.ItemStarted, Name: scope.Name(), Index: i, Count: len(m.items)})
 
 	var out Out
-	err := m.try(scope, &out, func(ctx context.Context) error { return m.call(ctx, scope, i, &out) })
+	err := m.try(scope, i, &out, func(ctx context.Context) error { return m.call(ctx, scope, i, &out) })
 	result := Item[Out]{Err: err, Usage: scope.Bill().Total()}
 	if err == nil {
 		result.Value = out

@@ -139,8 +139,8 @@ func (x *execution[S]) reopen(caller context.Context, j *journal.Journal, info r
 		j.Restore(x.scope)
 		return errors.Join(errStalled, j.Finish(run.Failed, errStalled, nil))
 	case by == byWorker:
-		j.Dispatch = func(ctx context.Context, part string) error {
-			return x.cluster.Dispatch(ctx, Task{x.name, info.ID, part})
+		j.Dispatch = func(ctx context.Context, lane string) error {
+			return x.cluster.Dispatch(ctx, Task{x.name, info.ID, lane})
 		}
 	}
 	return j.Resume(x.scope)

@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/beside"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/internal/journal"
@@ -53,10 +53,8 @@ func (w Worker) Run(ctx context.Context) error {
 		return errors.New("mesh.Worker: no pipeline has both mesh.WithStore and mesh.WithCluster")
 	}
 	ctx, stop := context.WithCancel(ctx)
-	s.ctx = context.WithValue(context.WithoutCancel(ctx), ctxkey.HandOver{}, ctx)
-	var adopting sync.WaitGroup
-	adopting.Go(func() { adopter.Run(ctx) })
-	defer adopting.Wait()
+	s.ctx, s.stopping = context.WithValue(context.WithoutCancel(ctx), ctxkey.HandOver{}, ctx), ctx
+	defer beside.Go(ctx, adopter.Run)()
 	defer s.guests.dismiss()
 	defer stop()
 	return cluster.Work(ctx, s.do)
@@ -65,18 +63,18 @@ func (w Worker) Run(ctx context.Context) error {
 // shift is a worker at work.
 type shift struct {
 	Worker
-	// ctx does not end. It has the work handed over instead.
-	ctx    context.Context
-	byName map[string]Resumable
-	guests guests
+	// ctx does not end. The work is handed over when stopping does.
+	ctx, stopping context.Context
+	byName        map[string]Resumable
+	guests        guests
 }
 
 func (s *shift) do(t Task) (again time.Duration, err error) {
 	switch p := s.byName[t.Pipeline]; {
 	case p == nil:
 		err = fmt.Errorf("this worker has no pipeline %q", t.Pipeline)
-	case t.Part != "":
-		err = s.doPart(p, t)
+	case t.Lane != "":
+		err = s.doLane(p, t)
 	default:
 		again, err = s.advance(p, t.RunID)
 	}
@@ -140,22 +138,16 @@ func (s *shift) look(p Resumable, id string) (info run.Info, rest time.Duration,
 
 // heedWishes cancels the run once somebody wishes that, until stop is called.
 func (x *execution[S]) heedWishes() (stop func()) {
-	ctx, cancel := context.WithCancel(x.scope)
-	heed := func() {
+	heed := func(ctx context.Context) {
 		// A store that has failed is noticed by the lease.
 		if wished, _ := journal.HeedWish(ctx, x.store, x.scope.ID()); wished {
 			x.cancel(errCancelled)
 		}
 	}
-	heed()
-	var looking sync.WaitGroup
-	looking.Go(func() {
+	heed(x.scope)
+	return beside.Go(x.scope, func(ctx context.Context) {
 		for ctxerr.Sleep(ctx, wishPoll) == nil {
-			heed()
+			heed(ctx)
 		}
 	})
-	return func() {
-		cancel()
-		looking.Wait()
-	}
 }

@@ -77,7 +77,7 @@ func runCases(t *testing.T, open func(*testing.T) *world) {
 
 func onTemporal(t *testing.T, server *testenv.Temporal) *world {
 	return newWorld(t, testenv.Postgres(t), func(store run.Store) mesh.Cluster {
-		cluster, err := temporal.Open(t.Context(), store, temporal.Config{Client: client.Options{HostPort: server.Address}, MaxParts: slotsPerWorker})
+		cluster, err := temporal.Open(t.Context(), store, temporal.Config{Client: client.Options{HostPort: server.Address}, MaxParts: slotsPerWorker, HeartbeatTimeout: 4 * time.Second})
 		require.NoError(t, err)
 		t.Cleanup(func() { require.NoError(t, cluster.Close()) })
 		return cluster

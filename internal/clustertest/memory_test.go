@@ -32,7 +32,7 @@ func (m *memory) Dispatch(_ context.Context, t mesh.Task) error {
 	if m.wakes[t] == nil {
 		m.wakes[t] = make(chan struct{}, 1)
 		go m.see(t, m.wakes[t])
-	} else if t.Part == "" && len(m.wakes[t]) == 0 {
+	} else if len(m.wakes[t]) == 0 {
 		m.wakes[t] <- struct{}{}
 	}
 	return nil
@@ -42,7 +42,7 @@ func (m *memory) see(t mesh.Task, wake chan struct{}) {
 	for {
 		a := attempt{t, make(chan time.Duration)}
 		select {
-		case m.ready[min(len(t.Part), 1)] <- a:
+		case m.ready[min(len(t.Lane), 1)] <- a:
 		case <-m.ctx.Done():
 			return
 		}

@@ -32,8 +32,8 @@ type Journal struct {
 	Stalls int
 	// Spread says that the run began on a cluster, and so may be at work in several processes at once.
 	Spread bool
-	// Dispatch, which a worker sets, has the cluster find a worker for a part.
-	Dispatch func(ctx context.Context, part string) error
+	// Dispatch, which a worker sets, has the cluster find a worker for a lane of parts.
+	Dispatch func(ctx context.Context, lane string) error
 
 	lease  *Lease
 	scope  *run.Scope

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"strings"
 	"time"
@@ -48,18 +49,20 @@ type Part struct {
 	relay  *Relay
 }
 
-// Claim takes a part, or returns nil if that is no longer out. cancel stops its work if it can
-// record no more. The caller must call [Part.Leave].
-func Claim(ctx context.Context, store run.Store, runID, id string, ttl time.Duration, cancel context.CancelCauseFunc) (*Part, error) {
+// Claim takes the part that a lane has out, or returns nil if there is none. cancel stops its work
+// if it can record no more. The caller must call [Part.Leave].
+func Claim(ctx context.Context, store run.Store, runID, lane string, ttl time.Duration, cancel context.CancelCauseFunc) (*Part, error) {
 	for {
-		p := &Part{journal: newJournal(store, runID, cancel), id: id}
-		version, err := ReadDocument(ctx, store, partSpace, id, &p.offer)
-		if err != nil || version == 0 || p.Recall != "" {
+		next, err := store.Documents(ctx, run.DocumentFilter{Space: partSpace, RunID: runID, After: lane, Limit: 1})
+		if err != nil || len(next) == 0 || !strings.HasPrefix(next[0].Key, lane) {
 			return nil, err
 		}
-		p.tenure = version + 1
-		claim := run.Batch{Documents: []run.Document{p.document(runID, id, p.tenure)}}
-		if p.journal.lease, err = acquire(ctx, store, run.Lease{RunID: runID, Path: id, TTL: ttl}, 0, claim, p.journal.lost); err == nil {
+		p := &Part{journal: newJournal(store, runID, cancel), id: next[0].Key, tenure: next[0].Version + 1}
+		if err := json.Unmarshal(next[0].Data, &p.offer); err != nil || p.Recall != "" {
+			return nil, err
+		}
+		claim := run.Batch{Documents: []run.Document{p.document(runID, p.id, p.tenure)}}
+		if p.journal.lease, err = acquire(ctx, store, run.Lease{RunID: runID, Path: p.id, TTL: ttl}, 0, claim, p.journal.lost); err == nil {
 			return p, nil
 		} else if !errors.Is(err, run.ErrConflict) {
 			return nil, err
@@ -98,7 +101,7 @@ func (p *Part) newRoot() *Slot {
 // Open returns the part's slot, for its work in scope. guest is the replay that has come to its place.
 func (p *Part) Open(scope *run.Scope, guest *Journal) (_ *Slot, err error) {
 	j := p.journal
-	if p.tenure > 2 { // another worker has had it, perhaps since the guest was read
+	if p.tenure > claimed { // another worker has had it, perhaps since the guest was read
 		if guest, err = Read(scope, j.Store, j.RunID); err != nil {
 			return nil, Suspend(err)
 		}

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"maps"
 	"math"
-	"sync"
-	"time"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/portable"
@@ -21,16 +19,15 @@ import (
 // partSpace has an offer for each part that is out. It is deleted as the part returns.
 const partSpace = "part"
 
-// redispatch is how often a part is dispatched anew, in case the cluster has lost it.
-const redispatch = 30 * time.Second
-
 // offer is the document of a part. Its JSON is stored, and so cannot change without a migration.
 type offer struct {
 	// Place is the key of a node or of a map, and Item names one of that map's items.
 	Place string `json:"place"`
 	Item  string `json:"item,omitempty"`
 	// Session is that of the owner.
-	Session int    `json:"session"`
+	Session int `json:"session"`
+	// More says that another item is likely to follow in its lane.
+	More    bool   `json:"more,omitempty"`
 	Watched bool   `json:"watched,omitempty"`
 	Recall  recall `json:"recall,omitempty"`
 }
@@ -49,6 +46,8 @@ type Return struct {
 	// Declined says that the worker's replay of the run did not come to the part.
 	Declined bool            `json:"declined,omitempty"`
 	Err      *portable.Error `json:"error,omitempty"`
+	// Stays says that the worker waits a moment for the next part of its lane.
+	Stays bool `json:"stays,omitempty"`
 	// From is the Seq of the first entry that the part has added.
 	From int `json:"-"`
 }
@@ -86,14 +85,15 @@ func (s *Slot) CanSend(ctx context.Context) bool {
 
 // Send has another worker do the work of s, which is place or an item of that, and returns once
 // that has come back or been called back. s then has what was recorded in it, as if it had been
-// loaded with that. The error is a signal.
-func (s *Slot) Send(ctx context.Context, place *Slot) (Return, error) {
+// loaded with that. more is as in an offer. The error is a signal.
+func (s *Slot) Send(ctx context.Context, place *Slot, more bool) (Return, error) {
 	j, scope := s.journal, run.From(ctx)
-	o := offer{Place: place.key, Session: j.Sessions + 1, Watched: scope.Streamed()}
+	o := offer{Place: place.key, Session: j.Sessions + 1, More: more, Watched: scope.Streamed()}
 	if s != place {
 		o.Item = s.name
 	}
-	away := j.crew.add(j, DigestOf(s.ID(), o.Session).String(), s.key, scope)
+	l := place.takeLane()
+	away := j.crew.add(j, l.nextPart(), s.key, scope)
 	defer j.crew.remove(away)
 	if err := j.flush(run.Batch{Documents: []run.Document{o.document(j.RunID, away.id, 1)}}); err != nil {
 		return Return{}, err
@@ -101,10 +101,12 @@ func (s *Slot) Send(ctx context.Context, place *Slot) (Return, error) {
 
 	wanted, release := scope.UntilHandOver(ctx)
 	defer release()
-	defer KeepDispatching(wanted, func(ctx context.Context) error { return j.Dispatch(ctx, away.id) })()
+	stopDispatching := l.keepDispatching(wanted, j, away.id)
 	select {
 	case <-away.returned:
+		stopDispatching()
 	case <-wanted.Done():
+		stopDispatching()
 		how := suspending
 		if ended := ctxerr.Of(ctx); ended != nil {
 			if ended = scope.Conclude(ended); run.Suspends(ctx, ended) {
@@ -122,25 +124,9 @@ func (s *Slot) Send(ctx context.Context, place *Slot) (Return, error) {
 		}
 	}
 	j.crew.remove(away)
-	return s.graft(ctx, place, away.entries)
-}
-
-// KeepDispatching calls dispatch, each second while that fails and else now and then, until ctx
-// ends or stop is called.
-func KeepDispatching(ctx context.Context, dispatch func(context.Context) error) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var calling sync.WaitGroup
-	calling.Go(func() {
-		for pause := time.Duration(0); ctxerr.Sleep(ctx, pause) == nil; {
-			if pause = redispatch; dispatch(ctx) != nil {
-				pause = time.Second
-			}
-		}
-	})
-	return func() {
-		cancel()
-		calling.Wait()
-	}
+	back, err := s.graft(ctx, away.entries)
+	place.leaveLane(l, back)
+	return back, err
 }
 
 func (o offer) document(runID, id string, version int64) run.Document {
@@ -149,7 +135,7 @@ func (o offer) document(runID, id string, version int64) run.Document {
 }
 
 // graft adds to s what a part has recorded, and charges the run with that.
-func (s *Slot) graft(ctx context.Context, place *Slot, entries []run.Entry) (back Return, err error) {
+func (s *Slot) graft(ctx context.Context, entries []run.Entry) (back Return, err error) {
 	j := s.journal
 	j.mu.Lock()
 	added := &Journal{Root: s, size: j.size}
@@ -169,7 +155,7 @@ func (s *Slot) graft(ctx context.Context, place *Slot, entries []run.Entry) (bac
 
 	j.mu.Lock()
 	maps.Copy(j.slots, added.slots)
-	j.hasPauses, place.declined = j.hasPauses || added.hasPauses, place.declined || back.Declined
+	j.hasPauses = j.hasPauses || added.hasPauses
 	j.mu.Unlock()
 	added.Restore(j.scope)
 	j.expectJobs(added.calls)

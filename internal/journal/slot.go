@@ -39,6 +39,9 @@ type Slot struct {
 	claimed, interrupted bool
 	// declined says that a worker could not come to the parts here.
 	declined bool
+	// idle are the lanes for parts here that have none out, of all the lanes that there are.
+	idle  []*lane
+	lanes int
 }
 
 // From returns the innermost slot of ctx, or nil if its run has no journal.

@@ -101,15 +101,10 @@ func queueOf(ctx context.Context, store run.Store, name string) (string, error) 
 	return string(doc.Data), err
 }
 
-// Dispatch starts the workflow of t, or wakes that of its run.
-func (c *Cluster) Dispatch(ctx context.Context, t mesh.Task) (err error) {
-	options := client.StartWorkflowOptions{ID: c.workflowID(t), TaskQueue: c.queue, WorkflowTaskTimeout: c.cfg.HeartbeatTimeout}
-	j := job{escaped(t), c.cfg.HeartbeatTimeout}
-	if t.Part == "" {
-		_, err = c.client.SignalWithStartWorkflow(ctx, options.ID, wakeSignal, nil, options, runWorkflowName, j)
-	} else {
-		_, err = c.client.ExecuteWorkflow(ctx, options, partWorkflowName, j) // one that is running is no error
-	}
+// Dispatch starts the workflow of t, or wakes it.
+func (c *Cluster) Dispatch(ctx context.Context, t mesh.Task) error {
+	options := client.StartWorkflowOptions{ID: c.workflowID(t), TaskQueue: c.queue, WorkflowTaskTimeout: workflowTaskTimeout}
+	_, err := c.client.SignalWithStartWorkflow(ctx, options.ID, wakeSignal, nil, options, workflowName, job{escaped(t), c.cfg.HeartbeatTimeout})
 	if err != nil {
 		return fmt.Errorf("temporal: dispatching run %.80q: %w", t.RunID, err)
 	}
@@ -123,15 +118,15 @@ func (c *Cluster) workflowID(t mesh.Task) string {
 	if len(id) > longest {
 		id = id[:longest] + "~" + journal.DigestOf(id).String()
 	}
-	if id = c.queue + "/" + id; t.Part != "" {
-		id += "/" + t.Part
+	if id = c.queue + "/" + id; t.Lane != "" {
+		id += "/" + t.Lane
 	}
 	return id
 }
 
 // escaped returns t in a form that survives as JSON, since an id can have any bytes.
 func escaped(t mesh.Task) mesh.Task {
-	return mesh.Task{Pipeline: url.PathEscape(t.Pipeline), RunID: url.PathEscape(t.RunID), Part: t.Part}
+	return mesh.Task{Pipeline: url.PathEscape(t.Pipeline), RunID: url.PathEscape(t.RunID), Lane: t.Lane}
 }
 
 func unescaped(t mesh.Task) mesh.Task {

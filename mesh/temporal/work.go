@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.temporal.io/sdk/workflow"
 
+	"github.com/agentmesh/agentmesh/internal/beside"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/mesh"
 )
@@ -36,8 +37,7 @@ func (c *Cluster) Work(ctx context.Context, do func(mesh.Task) (time.Duration, e
 	}
 	options.MaxConcurrentActivityExecutionSize = c.cfg.MaxRuns
 	runs := worker.New(c.client, c.queue, options)
-	runs.RegisterWorkflowWithOptions(runWorkflow, workflow.RegisterOptions{Name: runWorkflowName})
-	runs.RegisterWorkflowWithOptions(partWorkflow, workflow.RegisterOptions{Name: partWorkflowName})
+	runs.RegisterWorkflowWithOptions(runWorkflow, workflow.RegisterOptions{Name: workflowName})
 	options.MaxConcurrentActivityExecutionSize, options.DisableWorkflowWorker = c.cfg.MaxParts, true
 	parts := worker.New(c.client, c.queue+partsSuffix, options)
 
@@ -62,15 +62,11 @@ func (c *Cluster) Work(ctx context.Context, do func(mesh.Task) (time.Duration, e
 // cut off would be paid for twice, and the lease keeps a second worker out.
 func activityOf(do func(mesh.Task) (time.Duration, error)) func(context.Context, job) (time.Duration, error) {
 	return func(ctx context.Context, j job) (time.Duration, error) {
-		var beating sync.WaitGroup
-		defer beating.Wait()
-		alive, stop := context.WithCancel(ctx)
-		defer stop()
-		beating.Go(func() {
-			for ctxerr.Sleep(alive, j.HeartbeatTimeout/4) == nil {
-				activity.RecordHeartbeat(alive)
+		defer beside.Go(ctx, func(ctx context.Context) {
+			for ctxerr.Sleep(ctx, j.HeartbeatTimeout/4) == nil {
+				activity.RecordHeartbeat(ctx)
 			}
-		})
+		})()
 		again, err := do(unescaped(j.Task))
 		if err != nil {
 			return 0, errAgain

@@ -9,13 +9,12 @@ import (
 	"github.com/agentmesh/agentmesh/mesh"
 )
 
-// A server keeps these names, the JSON of a job and the order of each workflow's commands for
+// A server keeps these names, the JSON of a job and the order of the workflow's commands for
 // as long as a run lasts. A change to any of them needs workflow.GetVersion.
 const (
-	runWorkflowName  = "agentmesh.run"
-	partWorkflowName = "agentmesh.part"
-	activityName     = "agentmesh.do"
-	wakeSignal       = "wake"
+	workflowName = "agentmesh.task"
+	activityName = "agentmesh.do"
+	wakeSignal   = "wake"
 	// partsSuffix makes the task queue of parts. It has slots of its own, for which runs wait.
 	partsSuffix = "/parts"
 )
@@ -23,14 +22,21 @@ const (
 // turnsPerHistory keeps the history that a new worker must replay short.
 const turnsPerHistory = 100
 
+// workflowTaskTimeout is short, since a workflow task does next to nothing, and one that a lost worker has taken waits it out.
+const workflowTaskTimeout = 3 * time.Second
+
 // job is all that enters a history.
 type job struct {
 	Task             mesh.Task
 	HeartbeatTimeout time.Duration
 }
 
-// do has a worker of the queue do the job, however many are lost on the way.
-func (j job) do(ctx workflow.Context, queue string) (again time.Duration, err error) {
+// do has a worker do the job, however many are lost on the way.
+func (j job) do(ctx workflow.Context) (again time.Duration, err error) {
+	queue := workflow.GetInfo(ctx).TaskQueueName
+	if j.Task.Lane != "" {
+		queue += partsSuffix
+	}
 	const century = 100 * 365 * 24 * time.Hour // a timeout is required, and heartbeats are the one that counts
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		TaskQueue: queue, StartToCloseTimeout: century, HeartbeatTimeout: j.HeartbeatTimeout, DisableEagerExecution: true,
@@ -40,13 +46,12 @@ func (j job) do(ctx workflow.Context, queue string) (again time.Duration, err er
 	return again, err
 }
 
-// runWorkflow advances a run, and between its advances waits with no worker.
+// runWorkflow has a task done as often as it takes, and in between waits with no worker.
 func runWorkflow(ctx workflow.Context, j job) error {
 	wakes := workflow.GetSignalChannel(ctx, wakeSignal)
 	for turn := 1; ; turn++ {
-		for wakes.ReceiveAsync(nil) { //nolint:revive // the advance answers them all
-		}
-		again, err := j.do(ctx, workflow.GetInfo(ctx).TaskQueueName)
+		drain(wakes)
+		again, err := j.do(ctx)
 		if err != nil || again == 0 && wakes.Len() == 0 {
 			return err
 		}
@@ -55,16 +60,17 @@ func runWorkflow(ctx workflow.Context, j job) error {
 				return err
 			}
 		}
-		// The next history begins with an advance, so no wake is lost.
+		// The next history begins by doing the task, so no wake is lost.
 		if turn >= turnsPerHistory || workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
-			for wakes.ReceiveAsync(nil) { //nolint:revive // as above
-			}
-			return workflow.NewContinueAsNewError(ctx, runWorkflowName, j)
+			drain(wakes)
+			return workflow.NewContinueAsNewError(ctx, workflowName, j)
 		}
 	}
 }
 
-func partWorkflow(ctx workflow.Context, j job) error {
-	_, err := j.do(ctx, workflow.GetInfo(ctx).TaskQueueName+partsSuffix)
-	return err
+// drain takes the wakes that have come so far, which one doing of the task answers.
+func drain(wakes workflow.ReceiveChannel) {
+	for range wakes.Len() {
+		wakes.ReceiveAsync(nil)
+	}
 }

@@ -27,11 +27,11 @@ func simulate(advance func(n int) (time.Duration, error), wakes ...time.Duration
 		at = append(at, env.Now().Sub(began).Round(time.Hour))
 		return advance(len(at))
 	}, activity.RegisterOptions{Name: activityName})
-	env.RegisterWorkflowWithOptions(runWorkflow, workflow.RegisterOptions{Name: runWorkflowName})
+	env.RegisterWorkflowWithOptions(runWorkflow, workflow.RegisterOptions{Name: workflowName})
 	for _, after := range wakes {
 		env.RegisterDelayedCallback(func() { env.SignalWorkflow(wakeSignal, nil) }, after)
 	}
-	env.ExecuteWorkflow(runWorkflowName, job{HeartbeatTimeout: time.Minute})
+	env.ExecuteWorkflow(workflowName, job{HeartbeatTimeout: time.Minute})
 	return at, env.GetWorkflowError()
 }
 
@@ -50,7 +50,7 @@ func TestALongRunContinuesAsNew(t *testing.T) {
 func TestAnyIDSurvivesTheServer(t *testing.T) {
 	c, seen := &Cluster{queue: "agentmesh-0123456789ab"}, map[string]bool{}
 	long := strings.Repeat("é", 255)
-	for _, task := range []mesh.Task{{RunID: "a"}, {RunID: "a", Part: "b"}, {RunID: "a/b"}, {RunID: "\xff\x00", Pipeline: "%\xfe"}, {RunID: long + "1"}, {RunID: long + "2", Part: "0123456789012345678901"}, {RunID: long + "2"}} {
+	for _, task := range []mesh.Task{{RunID: "a"}, {RunID: "a", Lane: "b"}, {RunID: "a/b"}, {RunID: "\xff\x00", Pipeline: "%\xfe"}, {RunID: long + "1"}, {RunID: long + "2", Lane: "0123456789012345678901"}, {RunID: long + "2"}} {
 		id := c.workflowID(task)
 		require.False(t, seen[id], id)
 		require.LessOrEqual(t, len(id), 255)
