@@ -25,6 +25,7 @@ import (
 	"sync/atomic"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/routing"
 	"github.com/agentmesh/agentmesh/run"
@@ -136,13 +137,14 @@ func (a *Agent) Run(ctx context.Context, task Task) (Result, error) {
 
 // Stream is [Agent.Run] with events: text, reasoning and media as they come, tool
 // calls, costs, and drafts withdrawn. [ResultOf] reads the result from the last
-// one. Leaving the loop early cancels the run; see [run.Stream].
+// one. The work waits while the loop handles an event. Leaving the loop early
+// cancels the run, and waits for it to end.
 func (a *Agent) Stream(ctx context.Context, task Task) iter.Seq2[run.Event, error] {
-	return run.Stream(ctx, run.Options{}, func(ctx context.Context) (Result, error) { return a.Run(ctx, task) })
+	return engine.Stream(ctx, engine.Options{}, func(ctx context.Context) (Result, error) { return a.Run(ctx, task) })
 }
 
 // ResultOf returns the result that the last event of [Agent.Stream] holds. For
 // any other event it returns false.
-func ResultOf(e run.Event) (Result, bool) { return run.ResultOf[Result](e) }
+func ResultOf(e run.Event) (Result, bool) { return engine.ResultOf[Result](e) }
 
 func (a *Agent) wrap(err error) error { return fmt.Errorf("agent %q: %w", a.name, err) }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
@@ -50,12 +51,12 @@ func (j *job) converse() (d draft, err error) {
 	if err = f.open(ctx, j); err != nil {
 		return d, err
 	}
-	if j.scope, err = run.Begin(ctx, run.Group, "", run.Options{}); err == nil {
+	if j.scope, err = engine.Begin(ctx, engine.Group, "", engine.Options{}); err == nil {
 		d, err = j.answer()
 		err = j.scope.Conclude(err)
 	}
 	j.scope = outer
-	if journal.From(ctx) != nil && run.Suspends(ctx, err) {
+	if journal.From(ctx) != nil && engine.Suspends(ctx, err) {
 		return d, err // the replay will come by here again
 	}
 	if lost := f.close(j, err == nil); lost != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/agentmesh/agentmesh/guardrail"
 	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/extent"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
@@ -21,7 +22,7 @@ import (
 // job is one run of an agent.
 type job struct {
 	*Agent
-	scope     *run.Scope
+	scope     *engine.Scope
 	task      *Task
 	shape     *shape // nil if the answer is free text
 	tools     toolbox
@@ -81,7 +82,7 @@ func (a *Agent) run(ctx context.Context, task *Task, shape *shape) (res Result, 
 	if private := route.Privacy(); !private.IsZero() {
 		ctx = context.WithValue(ctx, privacyKey{}, private)
 	}
-	scope, err := run.Begin(ctx, run.Agent, a.name, run.Options{Host: a.host.Load()})
+	scope, err := engine.Begin(ctx, engine.Agent, a.name, engine.Options{Host: a.host.Load()})
 	if err != nil {
 		return Result{}, a.wrap(err)
 	}
@@ -109,11 +110,11 @@ func (a *Agent) run(ctx context.Context, task *Task, shape *shape) (res Result, 
 
 // work does the task within the agent's own rules.
 func (j *job) work(route routing.Preferences) (_ draft, err error) {
-	defer run.Recover(&err) // guardrails and prompts are the user's code
+	defer engine.Recover(&err) // guardrails and prompts are the user's code
 	ctx, leave, err := harness.EnterAgent(j.scope, j.cfg.Budget)
 	defer leave()
 	if err == nil && ctx != j.scope {
-		j.scope, err = run.Begin(ctx, run.Group, "", run.Options{})
+		j.scope, err = engine.Begin(ctx, engine.Group, "", engine.Options{})
 		defer func() { err = j.scope.Conclude(err) }() // before leave ends the context
 	}
 	if err == nil {
@@ -130,7 +131,7 @@ func (j *job) work(route routing.Preferences) (_ draft, err error) {
 
 // answer asks for drafts until one is accepted.
 func (j *job) answer() (_ draft, err error) {
-	defer run.Recover(&err) // before a conversation stores what was done
+	defer engine.Recover(&err) // before a conversation stores what was done
 	j.asking.Context = j.scope
 	for {
 		d, err := j.draft()

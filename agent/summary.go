@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 const (
@@ -23,12 +23,12 @@ const (
 // pieces as the room calls for.
 func (j *job) summarize(messages []model.Message, room int) (summary string, err error) {
 	// As an agent of its own, its streamed text can be told from the answer.
-	scope, err := run.Begin(j.scope, run.Agent, j.name+":summary", run.Options{})
+	scope, err := engine.Begin(j.scope, engine.Agent, j.name+":summary", engine.Options{})
 	if err != nil {
 		return "", err
 	}
 	defer func() { scope.End(err) }()
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 
 	lines := make([]string, len(messages))
 	for i, m := range messages {

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
-	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
@@ -76,6 +76,6 @@ func (j *job) offer(spec model.ToolSpec, field string) error {
 }
 
 func specOf(t tool.Tool) (_ tool.Spec, err error) {
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 	return t.Spec(), nil
 }

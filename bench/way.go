@@ -47,14 +47,14 @@ func pipelineVia[S any](f *fixture, via way, declare func(*mesh.Graph[S]), more 
 
 func (p reached[S]) Run(ctx context.Context, state S, options ...mesh.RunOption) (mesh.Result[S], error) {
 	if p.via == viaStream {
-		return consume[mesh.Result[S]](p.Stream(ctx, state, options...))
+		return consume(p.Stream(ctx, state, options...), mesh.ResultOf[S])
 	}
 	return p.Pipeline.Run(ctx, state, options...)
 }
 
 func (p reached[S]) Resume(ctx context.Context, id string) (mesh.Result[S], error) {
 	if p.via == viaStream {
-		return consume[mesh.Result[S]](p.ResumeStream(ctx, id))
+		return consume(p.ResumeStream(ctx, id), mesh.ResultOf[S])
 	}
 	return p.Pipeline.Resume(ctx, id)
 }
@@ -78,7 +78,7 @@ func agentVia(f *fixture, via way, chat model.Chat, cfg agent.Config) (asking, e
 		return nil, err
 	case via == viaStream:
 		return func(ctx context.Context, task agent.Task) (agent.Result, error) {
-			return consume[agent.Result](a.Stream(ctx, task))
+			return consume(a.Stream(ctx, task), agent.ResultOf)
 		}, nil
 	case via == viaFx:
 		err = registerAgent(f, a)
@@ -87,11 +87,11 @@ func agentVia(f *fixture, via way, chat model.Chat, cfg agent.Config) (asking, e
 }
 
 // consume returns the result of a stream, and fails if an event before it was lost.
-func consume[R any](events iter.Seq2[run.Event, error]) (result R, _ error) {
+func consume[R any](events iter.Seq2[run.Event, error], resultOf func(run.Event) (R, bool)) (result R, _ error) {
 	seen := 0
 	for event, err := range events {
 		seen++
-		if result, last := run.ResultOf[R](event); last || err != nil {
+		if result, last := resultOf(event); last || err != nil {
 			return result, expect(seen, event.Seq, err)
 		}
 	}

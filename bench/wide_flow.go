@@ -22,7 +22,7 @@ func summing(via way, b *flow.Builder[int, int], inputs []int, want int) (operat
 	return func(ctx context.Context) (err error) {
 		var res flow.Result[int]
 		if via == viaStream {
-			res, err = consume[flow.Result[int]](compiled.Stream(ctx, inputs))
+			res, err = consume(compiled.Stream(ctx, inputs), flow.ResultOf[int])
 		} else {
 			res, err = compiled.Run(ctx, inputs)
 		}

@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/money"
 	"github.com/agentmesh/agentmesh/model"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // amount is so much of the two things that are reserved.
@@ -110,10 +110,10 @@ func (a *account) overdue(ctx context.Context) error {
 	if a == nil || a.late == nil || time.Now().Before(a.deadline) {
 		return nil
 	}
-	if scope := run.From(ctx); scope != nil && scope.Undoing() {
+	if scope := engine.From(ctx); scope != nil && scope.Undoing() {
 		return nil
 	}
-	return run.Raise(ctx, a.late)
+	return engine.Raise(ctx, a.late)
 }
 
 // chain yields a and the accounts around it.
@@ -146,7 +146,7 @@ func (a *account) countToolCall(ctx context.Context) error {
 	defer a.books.Unlock()
 	for a := range a.chain() {
 		if a.MaxToolCalls != 0 && a.toolCalls >= a.MaxToolCalls {
-			return run.Raise(ctx, a.exceeded(LimitToolCalls, "all %d are used", a.toolCalls))
+			return engine.Raise(ctx, a.exceeded(LimitToolCalls, "all %d are used", a.toolCalls))
 		}
 	}
 	for a := range a.chain() {
@@ -156,14 +156,14 @@ func (a *account) countToolCall(ctx context.Context) error {
 }
 
 // checkDepth counts the agents at work, and those to come. It may be called on a nil account.
-func (a *account) checkDepth(agent *run.Scope, next ...string) error {
+func (a *account) checkDepth(agent *engine.Scope, next ...string) error {
 	for a := range a.chain() {
 		if a.MaxDepth == 0 {
 			continue
 		}
 		if agents := append(agent.Agents(), next...); len(agents)-a.agentsAbove-1 > max(a.MaxDepth, 0) {
 			reason := fmt.Sprintf("the chain %q is deeper than %d", agents, max(a.MaxDepth, 0))
-			return run.Raise(agent, &BudgetError{Limit: LimitDepth, Reason: reason})
+			return engine.Raise(agent, &BudgetError{Limit: LimitDepth, Reason: reason})
 		}
 	}
 	return nil

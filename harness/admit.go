@@ -10,6 +10,7 @@ import (
 	"github.com/agentmesh/agentmesh/internal/admission"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
@@ -48,10 +49,10 @@ func (r *rules) Admit(ctx context.Context, req *model.Request) (model.Attempt, e
 func signalOf(ctx context.Context) error {
 	if ctx.Err() != nil {
 		if sig, ok := errors.AsType[run.Signal](context.Cause(ctx)); ok {
-			return run.Raise(ctx, sig)
+			return engine.Raise(ctx, sig)
 		}
 	}
-	if scope := run.From(ctx); scope != nil {
+	if scope := engine.From(ctx); scope != nil {
 		return scope.Signal()
 	}
 	return nil
@@ -89,7 +90,7 @@ func (a *attempt) reserve(under *rules, req *model.Request, job *model.Purchase)
 	}
 	if err != nil {
 		if exhausted, ok := errors.AsType[*BudgetError](err); ok {
-			return run.Raise(a.ctx, exhausted)
+			return engine.Raise(a.ctx, exhausted)
 		}
 		return cmp.Or(signalOf(a.ctx), err)
 	}
@@ -110,7 +111,7 @@ func (a *attempt) unbounded(account *account, why error) error {
 	if account.anyCapped[cost] {
 		limit = LimitCost
 	}
-	return run.Raise(a.ctx, &BudgetError{Limit: limit, Reason: "the call cannot be bounded: " + why.Error(), Spending: Spent(a.ctx), Err: why})
+	return engine.Raise(a.ctx, &BudgetError{Limit: limit, Reason: "the call cannot be bounded: " + why.Error(), Spending: Spent(a.ctx), Err: why})
 }
 
 func (a *attempt) Pause() { a.Resume() }
@@ -131,7 +132,7 @@ func (a *attempt) Settle(resp *model.Response, err error) error {
 		if resp.Usage.UnpricedCalls > 0 && r.job != nil {
 			p = &pending{} // it is not looked up, but polled
 		} else if resp.Usage.UnpricedCalls > 0 {
-			p = &pending{generation: resp.ID, model: cmp.Or(resp.Model, a.asked), scope: run.From(a.ctx), slot: journal.From(a.ctx)}
+			p = &pending{generation: resp.ID, model: cmp.Or(resp.Model, a.asked), scope: engine.From(a.ctx), slot: journal.From(a.ctx)}
 			p.source, _ = catalog.FromContext(a.ctx).(biller)
 		}
 		exhausted := cmp.Or(r.settle(resp.Usage, p), r.settleShares(resp))
@@ -143,7 +144,7 @@ func (a *attempt) Settle(resp *model.Response, err error) error {
 				"what was left allowed only %d tokens of output, and the answer was cut off there", r.output)}
 		}
 		if exhausted != nil {
-			err = run.Raise(a.ctx, exhausted)
+			err = engine.Raise(a.ctx, exhausted)
 		} else if late := r.account.overdue(a.ctx); late != nil {
 			err = late
 		}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
-	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
@@ -15,11 +15,11 @@ const maxNesting = 32
 // EnterAgent admits the agent whose scope has just begun, and returns the context
 // for its work: with its own budget, which may be zero, and with what the policy
 // providers grant it. Call leave when the work is done.
-func EnterAgent(scope *run.Scope, budget Budget) (_ context.Context, leave func(), err error) {
+func EnterAgent(scope *engine.Scope, budget Budget) (_ context.Context, leave func(), err error) {
 	var ctx context.Context = scope
 	leave = func() {}
 	if scope.Depth() > maxNesting && len(scope.Agents()) > maxNesting {
-		return ctx, leave, run.Raise(ctx, &BudgetError{Limit: LimitDepth, Reason: fmt.Sprintf("agents nest more than %d deep", maxNesting)})
+		return ctx, leave, engine.Raise(ctx, &BudgetError{Limit: LimitDepth, Reason: fmt.Sprintf("agents nest more than %d deep", maxNesting)})
 	}
 	if budget != (Budget{}) {
 		ctx, leave = openBudget(ctx, budget, len(scope.Agents())-1)

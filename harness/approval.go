@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
@@ -121,11 +122,11 @@ func (c *toolCall) askApprovers(approvers []placed[Approver]) (Decision, error) 
 }
 
 func (a Approver) decide(ctx context.Context, call Approval) (_ Decision, err error) {
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 	call.Resources = slices.Clone(call.Resources)
 	decision, err := a(ctx, call)
 	if sig, ok := errors.AsType[run.Signal](err); ok {
-		_ = run.Raise(ctx, sig) // it ends the run, and is no denial
+		_ = engine.Raise(ctx, sig) // it ends the run, and is no denial
 	}
 	return decision, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -64,7 +65,7 @@ func TestWaitingChangesShareOneCommit(t *testing.T) {
 			store := &slowStore{entered: make(chan struct{}), outcome: make(chan func() error)}
 			b := NamedBudget{Store: store}
 			place := func(ctx context.Context, id string) (err error) {
-				defer run.Recover(&err)
+				defer engine.Recover(&err)
 				return b.update(ctx, "k", func(state *balance) bool {
 					state.place(id, stake{Amount: amount{1, 2}})
 					return true

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // Budget limits some work. A field that is not set adds no limit, and a negative
@@ -40,7 +40,7 @@ func WithBudget(ctx context.Context, b Budget) context.Context {
 		return WithNamedBudget(ctx, poolWithin(slot, b))
 	}
 	// With no end to the work, the timer of MaxDuration is freed when it fires.
-	ctx, _ = openBudget(ctx, b, len(run.From(ctx).Agents()))
+	ctx, _ = openBudget(ctx, b, len(engine.From(ctx).Agents()))
 	return ctx
 }
 

@@ -15,10 +15,10 @@ import (
 	"github.com/agentmesh/agentmesh/agent"
 	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/openrouter/openroutertest"
 	"github.com/agentmesh/agentmesh/routing"
-	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
@@ -121,7 +121,7 @@ func TestLateOutputIsDiscardedButPaidFor(t *testing.T) {
 		exhausted(t, use(loose, noop, ""), harness.LimitDuration)
 		_, err = begin(loose, hi(1))
 		exhausted(t, err, harness.LimitDuration)
-		undo, err := run.Begin(loose, run.Undo, "undo", run.Options{})
+		undo, err := engine.Begin(loose, engine.Undo, "undo", engine.Options{})
 		require.NoError(t, err)
 		require.NoError(t, use(undo, noop, ""))
 		require.EqualValues(t, 1, ran.Load())
@@ -159,8 +159,8 @@ func TestClientIsGovernedWithItsRetries(t *testing.T) {
 		require.Equal(t, srv.Billed(), harness.Spent(ctx).Usage)
 		require.JSONEq(t, `{"max_price":{"prompt":"0.5","completion":"4","request":"0"}}`, srv.Requests()[1].Field("provider"))
 		if within {
-			require.Equal(t, err, run.From(ctx).Signal())
-			require.Equal(t, srv.Billed(), run.From(ctx).Bill().Total())
+			require.Equal(t, err, engine.From(ctx).Signal())
+			require.Equal(t, srv.Billed(), engine.From(ctx).Bill().Total())
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/stdjson"
 	"github.com/agentmesh/agentmesh/run"
@@ -18,7 +19,7 @@ func (c *toolCall) doubt(cause error) error {
 		return cause
 	}
 	if c.slot == nil {
-		run.Shared(c.scope, doubtsKey{}, func() *sync.Map { return new(sync.Map) }).Store(c.request(), true)
+		engine.Shared(c.scope, doubtsKey{}, func() *sync.Map { return new(sync.Map) }).Store(c.request(), true)
 		return cause
 	}
 	if !journal.Final(c.scope, cause) {
@@ -31,7 +32,7 @@ func (c *toolCall) doubt(cause error) error {
 	p := c.describe(PauseUnknown)
 	_, err := pause(c.scope, c.slot, occasion, p, 0)
 	if err == nil { // it has been decided already, which the resumed run will find
-		err = run.Raise(c.scope, &run.PausedError{ID: pauseID(c.slot, p.Kind, occasion), What: p.what()})
+		err = engine.Raise(c.scope, &run.PausedError{ID: pauseID(c.slot, p.Kind, occasion), What: p.what()})
 	}
 	return fmt.Errorf("%w: %s", err, cause.Error())
 }
@@ -58,7 +59,7 @@ func (c *toolCall) repeatsDoubt() bool {
 	if c.slot != nil || c.own || c.key != nil || !c.spec.Does().Has(tool.Write) {
 		return false
 	}
-	doubts := run.Shared[doubtsKey, *sync.Map](c.scope, doubtsKey{}, nil)
+	doubts := engine.Shared[doubtsKey, *sync.Map](c.scope, doubtsKey{}, nil)
 	if doubts == nil {
 		return false
 	}

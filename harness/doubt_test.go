@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentmesh/agentmesh/harness"
-	"github.com/agentmesh/agentmesh/run"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
@@ -22,7 +22,7 @@ func TestAWriteOfUnknownOutcomeIsNotRepeatedInItsRun(t *testing.T) {
 	}
 	pay, mail, look := lossy("pay"), lossy("mail"), lossy("look", tool.WithEffects(tool.Read))
 	for range 2 { // another run knows nothing of the first
-		scope, err := run.Begin(t.Context(), run.Agent, "clerk", run.Options{})
+		scope, err := engine.Begin(t.Context(), engine.Agent, "clerk", engine.Options{})
 		require.NoError(t, err)
 		for _, c := range []struct {
 			tool      tool.Tool

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
@@ -134,7 +135,7 @@ func (c *toolCall) record(result tool.Result, err error) error {
 	}
 	if !journal.Final(c.scope, err) {
 		// A tool that met a pause has stopped by itself, and runs again as a node does.
-		if c.seen.Ran && (run.Holds(err) && !c.doubted || !c.seen.Writes) || !c.seen.Ran && !c.inDoubt() {
+		if c.seen.Ran && (engine.Holds(err) && !c.doubted || !c.seen.Writes) || !c.seen.Ran && !c.inDoubt() {
 			c.slot.Note(journal.KindYielded, nil)
 		}
 		c.slot.Interrupt()

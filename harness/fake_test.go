@@ -13,9 +13,9 @@ import (
 	"github.com/agentmesh/agentmesh/agent"
 	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/openrouter/openroutertest"
-	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
@@ -41,9 +41,9 @@ func capped(ctx context.Context, dollars string) context.Context {
 }
 
 // inRun returns the scope of a node in a new run.
-func inRun(ctx context.Context, t *testing.T) *run.Scope {
+func inRun(ctx context.Context, t *testing.T) *engine.Scope {
 	t.Helper()
-	scope, err := run.Begin(ctx, run.Node, "node", run.Options{})
+	scope, err := engine.Begin(ctx, engine.Node, "node", engine.Options{})
 	require.NoError(t, err)
 	t.Cleanup(func() { scope.End(nil) })
 	return scope

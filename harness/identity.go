@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/agentmesh/agentmesh/run"
+	"github.com/agentmesh/agentmesh/internal/engine"
 )
 
 // ErrNoIdentity refuses a run that has a [PolicyProvider] and nobody to ask it about.
@@ -41,7 +41,7 @@ func WithIdentity(ctx context.Context, id Identity) context.Context {
 	return with(ctx, func(r *rules) {
 		outer := r.identity
 		if outer == nil {
-			r.identity, r.named, r.roles = &id, len(run.From(ctx).Agents()), [][]string{id.Roles}
+			r.identity, r.named, r.roles = &id, len(engine.From(ctx).Agents()), [][]string{id.Roles}
 			return
 		}
 		if id.Subject != "" && id.Subject != outer.Subject {
@@ -64,7 +64,7 @@ func IdentityOf(ctx context.Context) (Identity, bool) {
 	}
 	id := *r.identity
 	id.Roles = slices.Clone(id.Roles)
-	agents := run.From(ctx).Agents()
+	agents := engine.From(ctx).Agents()
 	if id.Agent != "" && len(agents) > r.named {
 		agents[r.named] = id.Agent
 	} else if id.Agent != "" {

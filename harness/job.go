@@ -13,11 +13,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/agentmesh/agentmesh/catalog"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/watch"
 	"github.com/agentmesh/agentmesh/model"
-	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
@@ -164,7 +164,7 @@ func pollAll(ctx context.Context, due map[model.Ticket]poller) {
 	asking.SetLimit(lookUpsAtOnce)
 	for ticket, source := range due {
 		asking.Go(func() (err error) {
-			defer run.Recover(&err)
+			defer engine.Recover(&err)
 			source.PollJob(ctx, ticket)
 			return nil
 		})

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
 	ort "github.com/agentmesh/agentmesh/openrouter/openroutertest"
 	"github.com/agentmesh/agentmesh/run"
@@ -50,7 +51,7 @@ func TestAJobsCostLandsOnceWhoeverPolls(t *testing.T) {
 		want := model.Usage{ModelCalls: 1, Cost: model.MustUSD("0.15")}
 		srv.ScriptJobs(ort.Job{Cost: want.Cost})
 		var events []string
-		scope, err := run.Begin(ctx, run.Group, "", run.Options{Host: run.NewHost(run.Hooks{Observe: func(_ context.Context, e run.Event) {
+		scope, err := engine.Begin(ctx, engine.Group, "", engine.Options{Host: run.NewHost(run.Hooks{Observe: func(_ context.Context, e run.Event) {
 			events = append(events, string(e.Kind)+" "+e.Usage.Cost.String())
 		}})})
 		require.NoError(t, err)

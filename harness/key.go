@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
@@ -51,7 +52,7 @@ func (c *toolCall) lockKey() error {
 		return errors.New("the call's business key is empty")
 	}
 	name := journal.DigestOf(c.spec.Name, []byte(own)).String()
-	key := run.Shared(c.scope, keyName(name), func() *businessKey { return &businessKey{name: name, lock: make(chan struct{}, 1)} })
+	key := engine.Shared(c.scope, keyName(name), func() *businessKey { return &businessKey{name: name, lock: make(chan struct{}, 1)} })
 	select {
 	case key.lock <- struct{}{}:
 		c.key = key
@@ -146,5 +147,5 @@ func storeFailed(ctx context.Context, err error) error {
 	if ended := ctxerr.Of(ctx); ended != nil {
 		return ended
 	}
-	return run.Raise(ctx, journal.Suspend(err))
+	return engine.Raise(ctx, journal.Suspend(err))
 }

@@ -7,10 +7,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 const (
@@ -30,7 +30,7 @@ type biller interface {
 type pending struct {
 	source            biller
 	generation, model string
-	scope             *run.Scope    // nil outside a run
+	scope             *engine.Scope // nil outside a run
 	slot              *journal.Slot // nil unless that is durable
 	known             model.Usage
 	held              amount
@@ -138,7 +138,7 @@ func resolve(caller context.Context, due []*reservation) {
 }
 
 func (p *pending) ask(ctx context.Context) (_ model.Usage, err error) {
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 	return p.source.Billed(ctx, p.generation)
 }
 

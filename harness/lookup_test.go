@@ -13,6 +13,7 @@ import (
 	"github.com/agentmesh/agentmesh/agent"
 	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/openrouter/openroutertest"
 	"github.com/agentmesh/agentmesh/run"
@@ -134,7 +135,7 @@ func TestLookUpInsideTheLoopOfTheRunThatItCorrects(t *testing.T) {
 	ctx := withRecords(t, func(context.Context, string) (model.Usage, error) { return tenthOfACent, nil })
 	lose := func(ctx context.Context) (int, error) { return 0, mustBegin(ctx, t, 1000).lose("gen") }
 	var last run.Event
-	for e, err := range run.Stream(ctx, run.Options{}, lose) {
+	for e, err := range engine.Stream(ctx, engine.Options{}, lose) {
 		require.NoError(t, err)
 		if last = e; e.Kind == run.ModelCalled {
 			require.NoError(t, mustBegin(ctx, t, 1000).bill("0"))

@@ -26,6 +26,7 @@ import (
 	"github.com/agentmesh/agentmesh/internal/callid"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/streamed"
 	"github.com/agentmesh/agentmesh/model"
@@ -57,13 +58,13 @@ func completeDurably(ctx context.Context, chat model.Chat, req *model.Request, s
 		return fresh, err
 	})
 	if replayed {
-		show(run.From(ctx), streamed.Shown(resp.Message), true)
+		show(engine.From(ctx), streamed.Shown(resp.Message), true)
 	}
 	return err
 }
 
 func complete(outer context.Context, chat model.Chat, req *model.Request, slot *journal.Slot, resp *model.Response) error {
-	scope, err := run.Begin(outer, run.Group, "", run.Options{})
+	scope, err := engine.Begin(outer, engine.Group, "", engine.Options{})
 	if err != nil {
 		return err
 	}
@@ -80,7 +81,7 @@ func complete(outer context.Context, chat model.Chat, req *model.Request, slot *
 }
 
 // settleWhole counts what of resp has not passed the gate within scope.
-func settleWhole(scope *run.Scope, whole model.Attempt, resp *model.Response, err error) error {
+func settleWhole(scope *engine.Scope, whole model.Attempt, resp *model.Response, err error) error {
 	rest := responses.Get().(*model.Response)
 	defer func() {
 		*rest = model.Response{}
@@ -113,7 +114,7 @@ func (r *rules) Unreserved(ctx context.Context, asked string, counted model.Atte
 }
 
 // admitChat is admitWhole, with a record in slot if the run is durable.
-func admitChat(outer context.Context, scope *run.Scope, chat model.Chat, req *model.Request, slot *journal.Slot) (context.Context, *model.Request, model.Attempt, error) {
+func admitChat(outer context.Context, scope *engine.Scope, chat model.Chat, req *model.Request, slot *journal.Slot) (context.Context, *model.Request, model.Attempt, error) {
 	ctx, req, whole, err := admitWhole(outer, scope, chat, req)
 	if err == nil && slot != nil {
 		whole, err = slot.IntendWhole(scope, req, whole, reportsAttempts(chat))
@@ -124,7 +125,7 @@ func admitChat(outer context.Context, scope *run.Scope, chat model.Chat, req *mo
 // admitWhole admits a call as one attempt. Whether chat reports attempts of its
 // own may show only afterwards, since a wrapper can hide a client that does; the
 // first of them then takes this admission's place.
-func admitWhole(outer context.Context, scope *run.Scope, chat model.Chat, req *model.Request) (context.Context, *model.Request, model.Attempt, error) {
+func admitWhole(outer context.Context, scope *engine.Scope, chat model.Chat, req *model.Request) (context.Context, *model.Request, model.Attempt, error) {
 	r := rulesOf(scope)
 	if r == nil || reportsAttempts(chat) {
 		// Nobody reads the bill of scope once this is settled, so it need have none.
@@ -150,8 +151,8 @@ func admitWhole(outer context.Context, scope *run.Scope, chat model.Chat, req *m
 	return ctx, &tightened, whole, err
 }
 
-func ask(ctx context.Context, scope *run.Scope, chat model.Chat, req *model.Request, whole model.Attempt, resp *model.Response) (err error) {
-	defer run.Recover(&err)
+func ask(ctx context.Context, scope *engine.Scope, chat model.Chat, req *model.Request, whole model.Attempt, resp *model.Response) (err error) {
+	defer engine.Recover(&err)
 	if streamer, ok := chat.(model.Streamer); ok && scope.Streamed() {
 		return collect(ctx, scope, streamer, req, whole, resp)
 	}
@@ -161,7 +162,7 @@ func ask(ctx context.Context, scope *run.Scope, chat model.Chat, req *model.Requ
 	return err
 }
 
-func collect(ctx context.Context, scope *run.Scope, chat model.Streamer, req *model.Request, whole model.Attempt, resp *model.Response) (err error) {
+func collect(ctx context.Context, scope *engine.Scope, chat model.Streamer, req *model.Request, whole model.Attempt, resp *model.Response) (err error) {
 	var answer model.Collector
 	for delta, failed := range chat.Stream(ctx, *req) {
 		answer.Add(delta)
@@ -177,13 +178,13 @@ func collect(ctx context.Context, scope *run.Scope, chat model.Streamer, req *mo
 	return err
 }
 
-func handOver(scope *run.Scope, whole model.Attempt, d model.Delta) {
+func handOver(scope *engine.Scope, whole model.Attempt, d model.Delta) {
 	whole.Pause()
 	defer whole.Resume()
 	show(scope, d, false)
 }
 
-func show(scope *run.Scope, d model.Delta, replayed bool) {
+func show(scope *engine.Scope, d model.Delta, replayed bool) {
 	if d.Reasoning != "" {
 		scope.Emit(run.Event{Kind: run.ReasoningDelta, Text: d.Reasoning, Replayed: replayed})
 	}

@@ -9,9 +9,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/openrouter/openroutertest"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 var priced = model.Usage{ModelCalls: 1, PromptTokens: 900, TotalTokens: 900, Cost: model.MustUSD("0.5")}
@@ -40,7 +40,7 @@ func orElse(first, second model.Chat, sum bool) model.Chat {
 func spend(t *testing.T, chat model.Chat, streamed bool) (model.Usage, error) {
 	t.Helper()
 	work := func(ctx context.Context) (model.Usage, error) {
-		scope, err := run.Begin(ctx, run.Node, "node", run.Options{})
+		scope, err := engine.Begin(ctx, engine.Node, "node", engine.Options{})
 		require.NoError(t, err)
 		defer scope.End(nil)
 		_, err = harness.Complete(scope, chat, &model.Request{Messages: []model.Message{model.User("hello")}})
@@ -51,7 +51,7 @@ func spend(t *testing.T, chat model.Chat, streamed bool) (model.Usage, error) {
 	}
 	var usage model.Usage
 	var failure error
-	for e, err := range run.Stream(t.Context(), run.Options{}, work) {
+	for e, err := range engine.Stream(t.Context(), engine.Options{}, work) {
 		usage, failure = e.Usage, err
 	}
 	return usage, failure

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -133,7 +134,7 @@ func (b NamedBudget) countToolCall(ctx context.Context, counted []tally) (_ []ta
 	case err != nil:
 		return counted, b.unavailable(ctx, err)
 	case spent != nil:
-		return counted, run.Raise(ctx, spent)
+		return counted, engine.Raise(ctx, spent)
 	case fresh:
 		return append(counted, t), nil
 	}

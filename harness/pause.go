@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/schema"
 	"github.com/agentmesh/agentmesh/run"
@@ -96,7 +97,7 @@ func pauseID(slot *journal.Slot, kind PauseKind, occasion string) string {
 // pause returns the decision on p. If there is none yet, it stores p and returns the
 // signal that pauses the run.
 func pause(ctx context.Context, slot *journal.Slot, occasion string, p Pause, within time.Duration) (Decision, error) {
-	scope := run.From(ctx)
+	scope := engine.From(ctx)
 	p.ID, p.RunID, p.Path, p.Created = pauseID(slot, p.Kind, occasion), scope.ID(), scope.Path(), time.Now()
 	p.Identity, _ = IdentityOf(ctx)
 	if p.Kind != PauseUnknown {
@@ -115,7 +116,7 @@ func pause(ctx context.Context, slot *journal.Slot, occasion string, p Pause, wi
 		case stored.expired():
 			stored.Decision = &Decision{Expired: true, At: stored.Expires}
 		default:
-			return Decision{}, run.Raise(ctx, paused)
+			return Decision{}, engine.Raise(ctx, paused)
 		}
 		if doc, err = stored.document(doc.Version + 1); err != nil {
 			return Decision{}, err
@@ -145,7 +146,7 @@ func Ask[T any](ctx context.Context, question string, within time.Duration) (ans
 	if err != nil {
 		return answer, fmt.Errorf("harness.Ask: %w", err)
 	}
-	if err := halted(run.From(ctx)); err != nil {
+	if err := halted(engine.From(ctx)); err != nil {
 		return answer, err
 	}
 	slot, err := outer.Call(ctx, "question", journal.DigestOf(question, typed.Bare))

@@ -9,9 +9,9 @@ import (
 	"github.com/agentmesh/agentmesh/internal/admission"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // errUnwound settles a call that a panic has left, since it may have been billed.
@@ -27,7 +27,7 @@ func Relay(ctx context.Context, chat model.Chat, req *model.Request,
 		return model.Response{}, err
 	}
 	resp, _, err := model.Replay(ctx, req, func(ctx context.Context) (resp model.Response, err error) {
-		scope, err := run.Begin(ctx, run.Group, "", run.Options{})
+		scope, err := engine.Begin(ctx, engine.Group, "", engine.Options{})
 		if err != nil {
 			return resp, err
 		}
@@ -58,7 +58,7 @@ func RelayCall[Req, Res any](ctx context.Context, op model.Operation[Req, Res], 
 	vouches = vouches || leadsTo(reflect.ValueOf(op), isOperation, isReportingRemote, 0)
 	reports := vouches || leadsTo(reflect.ValueOf(op), isOperation, isReporter, 0)
 	relay := func(ctx context.Context) (res Res, err error) {
-		scope, err := run.Begin(ctx, run.Group, "", run.Options{})
+		scope, err := engine.Begin(ctx, engine.Group, "", engine.Options{})
 		if err != nil {
 			return res, err
 		}
@@ -90,7 +90,7 @@ func RelayCall[Req, Res any](ctx context.Context, op model.Operation[Req, Res], 
 }
 
 // admitCall is admitChat for an operation.
-func admitCall(scope *run.Scope, call *model.Call, reports bool) (ctx context.Context, whole model.Attempt, err error) {
+func admitCall(scope *engine.Scope, call *model.Call, reports bool) (ctx context.Context, whole model.Attempt, err error) {
 	ctx = scope
 	req, admitting := &model.Request{Model: call.Model}, context.WithValue(scope, ctxkey.Call{}, call)
 	if r := rulesOf(scope); r == nil || reports {

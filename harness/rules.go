@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
-	"github.com/agentmesh/agentmesh/run"
+	"github.com/agentmesh/agentmesh/internal/engine"
 )
 
 // rules is all that governs the work within a context. It is immutable: each
@@ -39,7 +39,7 @@ type placed[T any] struct {
 }
 
 func place[T any](ctx context.Context, list []placed[T], rule T) []placed[T] {
-	return append(slices.Clip(list), placed[T]{rule, run.From(ctx).Depth()})
+	return append(slices.Clip(list), placed[T]{rule, engine.From(ctx).Depth()})
 }
 
 // rulesOf returns nil if nothing governs ctx.

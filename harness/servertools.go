@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
@@ -28,7 +29,7 @@ func (r *rules) restrict(ctx context.Context, req *model.Request) error {
 	}
 	for _, name := range implied {
 		if reason := g.refuseServerTool(name); reason != "" {
-			if scope := run.From(ctx); scope != nil {
+			if scope := engine.From(ctx); scope != nil {
 				scope.Deny(run.Denial{Tool: name, Reason: reason})
 			}
 			return &DeniedError{Tool: name, Reason: reason}

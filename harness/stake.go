@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
@@ -149,7 +150,7 @@ func (b NamedBudget) unavailable(ctx context.Context, err error) error {
 	if ended := ctxerr.Of(ctx); ended != nil {
 		return ended
 	}
-	return run.Raise(ctx, &BudgetError{Limit: LimitCost, Reason: fmt.Sprintf("%q cannot be reached: %v", b.Name, err), Err: err})
+	return engine.Raise(ctx, &BudgetError{Limit: LimitCost, Reason: fmt.Sprintf("%q cannot be reached: %v", b.Name, err), Err: err})
 }
 
 // keepAlive puts the stake's end off until it is settled. It leaves a stream that is

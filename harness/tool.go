@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
@@ -17,7 +18,7 @@ import (
 // and its evidence. A refusal is a [*DeniedError], and a panic of the tool a
 // [*run.PanicError].
 func CallTool(ctx context.Context, t tool.Tool, call tool.Call) (result tool.Result, err error) {
-	defer run.Recover(&err) // Spec is the tool's code too
+	defer engine.Recover(&err) // Spec is the tool's code too
 	c := toolCall{tool: t, spec: t.Spec(), call: call}
 	return c.run(ctx)
 }
@@ -32,7 +33,7 @@ type toolCall struct {
 	// step marks such an effect that is a part of another call, and counts with that.
 	step bool
 
-	scope     *run.Scope
+	scope     *engine.Scope
 	slot      *journal.Slot // nil unless the run is durable
 	resources []string
 	key       *businessKey // nil unless the tool has one
@@ -48,7 +49,7 @@ func (c *toolCall) run(ctx context.Context) (result tool.Result, err error) {
 			return result, err
 		}
 	}
-	if c.scope, err = run.Begin(c.slot.Within(ctx), run.Tool, c.spec.Name, run.Options{}); err != nil {
+	if c.scope, err = engine.Begin(c.slot.Within(ctx), engine.Tool, c.spec.Name, engine.Options{}); err != nil {
 		return result, err
 	}
 	defer c.scope.End(nil)
@@ -109,7 +110,7 @@ func (c *toolCall) conclude(err error) error {
 // admit returns nil if the tool is to be called now. If the call has taken effect
 // before, it returns the result of that.
 func (c *toolCall) admit() (earlier *tool.Result, err error) {
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 	if err := halted(c.scope); err != nil {
 		return nil, err
 	}
@@ -219,12 +220,12 @@ func (c *toolCall) act() (result tool.Result, err error) {
 			err = fmt.Errorf("a call within the tool: %w", err)
 		}
 	}()
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 	return c.tool.Call(c.withIdempotencyKey(), c.call)
 }
 
 // halted returns why no more work may begin in scope, or nil.
-func halted(scope *run.Scope) error {
+func halted(scope *engine.Scope) error {
 	return cmp.Or(scope.Signal(), accountOf(scope).overdue(scope), ctxerr.Of(scope))
 }
 

@@ -7,13 +7,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
 func TestCallTool(t *testing.T) {
-	where := tool.New("where", "", func(ctx context.Context, _ struct{}) (string, error) { return run.From(ctx).Path(), nil })
+	where := tool.New("where", "", func(ctx context.Context, _ struct{}) (string, error) { return engine.From(ctx).Path(), nil })
 	res, err := harness.CallTool(t.Context(), where, tool.Call{})
 	require.NoError(t, err)
 	require.Equal(t, "where", res.Text)

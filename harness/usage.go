@@ -1,16 +1,16 @@
 package harness
 
 import (
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/model"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // uncounted returns the part of a chat's reported usage that did not pass the
 // gate within scope. That is all of it for a chat of another make, none of it
 // for a wrapped client, and some of it for a wrapper that fails over from the
 // one to the other. Such a wrapper may or may not add up the two.
-func uncounted(scope *run.Scope, made, answered bool, reported model.Usage, err error) model.Usage {
+func uncounted(scope *engine.Scope, made, answered bool, reported model.Usage, err error) model.Usage {
 	rest := reported
 	if made {
 		counted := scope.Bill().Total()

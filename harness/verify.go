@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -65,12 +66,12 @@ func Verify(ctx context.Context, claim Claim, verifiers ...Verifier) error {
 }
 
 func (v Verifier) judge(ctx context.Context, claim Claim) (err error) {
-	scope, err := run.Begin(ctx, run.Verification, v.Name, run.Options{})
+	scope, err := engine.Begin(ctx, engine.Verification, v.Name, engine.Options{})
 	if err != nil {
 		return err
 	}
 	defer func() { scope.End(err) }()
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 	// A replay sees evidence that later writes have voided, so it keeps to the verdict.
 	refusal, err := journal.Memo(scope, "verdict", [2]string{v.Name, claim.Output}, func(ctx context.Context) (*string, error) {
 		err := v.Verify(ctx, claim)
@@ -90,7 +91,7 @@ func (v Verifier) judge(ctx context.Context, claim Claim) (err error) {
 
 // EvidenceOf returns the evidence so far of the whole run that ctx belongs to.
 func EvidenceOf(ctx context.Context) []run.Evidence {
-	if scope := run.From(ctx); scope != nil {
+	if scope := engine.From(ctx); scope != nil {
 		return scope.Root().Record().Evidence
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/cenkalti/backoff/v7"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
@@ -20,11 +21,11 @@ var errGoexit = errors.New("its goroutine exited, as by runtime.Goexit or a test
 
 // try does the work of a node or an item, as often as the policy allows.
 func (p *policy) try(ctx context.Context, work func(context.Context) error) (err error) {
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 	if p == nil {
 		return work(ctx)
 	}
-	scope, r := run.From(ctx), &p.retry
+	scope, r := engine.From(ctx), &p.retry
 	delays := backoff.ExponentialBackOff{InitialInterval: r.InitialDelay, MaxInterval: r.MaxDelay, Multiplier: 2, RandomizationFactor: 0.25}
 	var jobs *journal.Shelf
 	if r.MaxAttempts > 1 {
@@ -98,11 +99,11 @@ func (p *policy) attempt(ctx context.Context, slot *journal.Slot, n int, work fu
 }
 
 func (p *policy) hooked(ctx context.Context, n int, hooks []AttemptHook, work func(context.Context) error) (err error) {
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 	if len(hooks) == 0 {
 		return p.timed(ctx, work)
 	}
-	path := run.From(ctx).Path()
+	path := engine.From(ctx).Path()
 	inner, release, err := hooks[0](ctx, Attempt{path, n})
 	if err != nil {
 		return fmt.Errorf("attempt hook: %w", err)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/portable"
 	"github.com/agentmesh/agentmesh/run"
@@ -78,7 +79,7 @@ func (x *execution[S]) await(res *Result[S]) error {
 		return err
 	}
 	cause := cmp.Or(ctxerr.Of(x.scope), x.scope.HandedOver())
-	if run.Suspends(x.scope, cause) {
+	if engine.Suspends(x.scope, cause) {
 		return &Error{Pipeline: x.name, Err: &run.SuspendedError{Err: errors.Join(errLeft, cause)}}
 	}
 	if isSignal(cause) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/storable"
 	"github.com/agentmesh/agentmesh/run"
@@ -71,7 +72,7 @@ func (x *execution[S]) openInnerBook(outer *journal.Slot) error {
 		return err
 	}
 	if err := x.checkRecord(slot); err != nil {
-		return run.Raise(x.scope, &run.SuspendedError{Err: err})
+		return engine.Raise(x.scope, &run.SuspendedError{Err: err})
 	}
 	return x.openBook(slot)
 }
@@ -98,7 +99,7 @@ func (x *execution[S]) callDurably(ctx context.Context, t *token[S], v *vertex[S
 		return err
 	}
 	if slot.IsDestination() {
-		return (&place{ctx, slot, func(scope *run.Scope, slot *journal.Slot, _ string) error {
+		return (&place{ctx, slot, func(scope *engine.Scope, slot *journal.Slot, _ string) error {
 			t.saved = nil // the owner may not have that at hand
 			return x.performDurably(scope, t, v, slot)
 		}}).stay()
@@ -142,7 +143,7 @@ func (x *execution[S]) skipTo(t *token[S], v *vertex[S], slot *journal.Slot) (er
 		return nil
 	}
 	// Both states go through JSON, or what that blurs would pass for the node's writes.
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 	text, err := journal.Encode("the state", t.state)
 	if err != nil {
 		return err

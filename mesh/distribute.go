@@ -5,8 +5,8 @@ import (
 	"context"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // Distributed makes a node, or each item of a [Map], a part that any worker of the run's
@@ -36,7 +36,7 @@ func (p *policy) outcome(ctx context.Context, place, slot *journal.Slot) (*finis
 		return nil, err
 	}
 	frameOf(ctx).inherit(slot, back.From)
-	scope, failed := run.From(ctx), back.Err.Err()
+	scope, failed := engine.From(ctx), back.Err.Err()
 	if done, err = recorded(ctx, slot); done != nil || err != nil {
 		return done, cmp.Or(err, failed) // which has kept its type
 	}

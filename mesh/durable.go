@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -63,7 +64,7 @@ func (x *execution[S]) completeDurably(caller context.Context, res *Result[S]) e
 // finish records how the run ended in this process.
 func (x *execution[S]) finish(caller context.Context, res *Result[S], err error) error {
 	status, cancelled := run.Failed, errors.Is(context.Cause(x.scope), errCancelled)
-	switch suspended := run.Suspends(x.scope, err); {
+	switch suspended := engine.Suspends(x.scope, err); {
 	case err == nil:
 		status = run.Completed
 	case errors.Is(err, run.ErrPaused) && (x.scope.Err() == nil || cancelled) && x.scope.HandedOver() == nil: // an undo can pause too

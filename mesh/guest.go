@@ -9,6 +9,7 @@ import (
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/portable"
 	"github.com/agentmesh/agentmesh/run"
@@ -37,7 +38,7 @@ type place struct {
 	ctx  context.Context
 	slot *journal.Slot
 	// work does and records the part in slot, which is this item or else the node.
-	work func(scope *run.Scope, slot *journal.Slot, item string) error
+	work func(scope *engine.Scope, slot *journal.Slot, item string) error
 }
 
 type guestKey struct{}
@@ -48,7 +49,7 @@ func (p *place) stay() error {
 	g.place = p
 	close(g.arrived)
 	<-g.leaving.Done()
-	return run.Raise(p.ctx, journal.ErrElsewhere)
+	return engine.Raise(p.ctx, journal.ErrElsewhere)
 }
 
 // visit replays a run as a guest.
@@ -67,7 +68,7 @@ func (p *Pipeline[S]) visit(ctx context.Context, id, place string) error {
 	}
 	defer release()
 	var none S
-	_, err = p.conduct(quiet(ctx), none, run.Options{ID: id, Host: p.host}, func(x *execution[S]) error {
+	_, err = p.conduct(quiet(ctx), none, engine.Options{ID: id, Host: p.host}, func(x *execution[S]) error {
 		j.Restore(x.scope)
 		return x.openBook(j.Root)
 	})
@@ -203,7 +204,7 @@ func (s *shift) doPart(p Resumable, t Task) (err error) {
 
 // isPassing reports whether err is only the news that this worker cannot go on, where another can.
 func isPassing(ctx context.Context, err error) bool {
-	return errors.Is(err, run.ErrStopped) || run.Suspends(ctx, err) && !errors.Is(err, run.ErrPaused) && !isStuck(err)
+	return errors.Is(err, run.ErrStopped) || engine.Suspends(ctx, err) && !errors.Is(err, run.ErrPaused) && !isStuck(err)
 }
 
 // do works on a part until that ends or stop does, or until handOver ends and its calls have.
@@ -211,7 +212,7 @@ func (p *place) do(stop, handOver context.Context, part *journal.Part) error {
 	ctx, cancel := context.WithCancelCause(context.WithValue(p.ctx, ctxkey.HandOver{}, handOver))
 	defer cancel(nil)
 	defer context.AfterFunc(stop, func() { cancel(context.Cause(stop)) })()
-	scope := run.From(p.ctx).Apart(ctx)
+	scope := engine.From(p.ctx).Apart(ctx)
 	slot, err := part.Open(scope, p.slot.Journal())
 	if err != nil || slot.Last(journal.KindNode) != nil { // a worker may have been lost after that
 		return err
@@ -220,7 +221,7 @@ func (p *place) do(stop, handOver context.Context, part *journal.Part) error {
 	var working sync.WaitGroup
 	working.Go(func() { err = p.work(scope, slot, part.Item) })
 	working.Wait()
-	if err != nil && run.Suspends(ctx, err) && !errors.Is(err, run.ErrSuspended) {
+	if err != nil && engine.Suspends(ctx, err) && !errors.Is(err, run.ErrSuspended) {
 		return &run.SuspendedError{Err: cmp.Or(context.Cause(ctx), err)}
 	}
 	return err

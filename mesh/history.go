@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -111,7 +112,7 @@ func outline(j *journal.Journal) []*journal.Entry {
 
 // seed returns the outline of a run up to a step, with state as that step's.
 func (p *Pipeline[S]) seed(ctx context.Context, id string, step int, state *S) ([]run.Entry, error) {
-	if run.From(ctx).Depth() > 0 {
+	if engine.From(ctx).Depth() > 0 {
 		return nil, fmt.Errorf("it cannot be forked inside the run %q", run.ID(ctx))
 	}
 	j, steps, err := p.steps(ctx, id)

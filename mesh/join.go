@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/agentmesh/agentmesh/internal/deep"
-	"github.com/agentmesh/agentmesh/run"
+	"github.com/agentmesh/agentmesh/internal/engine"
 )
 
 // Join is what a merge function gets. Every state in it is the function's own.
@@ -54,7 +54,7 @@ func (x *execution[S]) join(t *token[S]) (err error) {
 }
 
 func (x *execution[S]) combine(t *token[S], g *group, custom bool) (err error) {
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 	inputs := make([]*token[S], 0, g.inputs)
 	for in := t; in != nil; in = in.beside {
 		inputs = append(inputs, in)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/deep"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/storable"
 	"github.com/agentmesh/agentmesh/model"
@@ -51,7 +52,7 @@ func Map[In, Out any](ctx context.Context, items []In, concurrency int, fn func(
 	ctx, m.cancel = context.WithCancel(ctx)
 	defer m.cancel()
 	var err error
-	if m.scope, err = run.Begin(ctx, run.Group, "", run.Options{}); err != nil {
+	if m.scope, err = engine.Begin(ctx, engine.Group, "", engine.Options{}); err != nil {
 		return m.results, err
 	}
 	defer m.scope.End(nil)
@@ -81,7 +82,7 @@ type mapping[In, Out any] struct {
 	fn      func(context.Context, In) (Out, error)
 	policy  *policy
 	copies  deep.Type[In]
-	scope   *run.Scope
+	scope   *engine.Scope
 	cancel  context.CancelFunc
 	results []Item[Out]
 	// slot is nil unless the run is durable. If the items or their values cannot be
@@ -136,7 +137,7 @@ func (m *mapping[In, Out]) open(outer *journal.Slot) (err error) {
 }
 
 // try gives out the value of an item, from the journal if that has it.
-func (m *mapping[In, Out]) try(scope *run.Scope, out *Out, work func(context.Context) error) error {
+func (m *mapping[In, Out]) try(scope *engine.Scope, out *Out, work func(context.Context) error) error {
 	if m.slot == nil {
 		return m.policy.try(scope, work)
 	}
@@ -158,7 +159,7 @@ func (m *mapping[In, Out]) try(scope *run.Scope, out *Out, work func(context.Con
 	return m.record(scope, slot, out, work)
 }
 
-func (m *mapping[In, Out]) record(scope *run.Scope, slot *journal.Slot, out *Out, work func(context.Context) error) error {
+func (m *mapping[In, Out]) record(scope *engine.Scope, slot *journal.Slot, out *Out, work func(context.Context) error) error {
 	return record(scope, slot, m.policy, work, func(done *finished) (err error) {
 		if done.Err == nil {
 			done.Value, err = journal.Encode("the value", out)
@@ -168,19 +169,19 @@ func (m *mapping[In, Out]) record(scope *run.Scope, slot *journal.Slot, out *Out
 }
 
 // doPart is the work of a guest.
-func (m *mapping[In, Out]) doPart(apart *run.Scope, slot *journal.Slot, item string) error {
+func (m *mapping[In, Out]) doPart(apart *engine.Scope, slot *journal.Slot, item string) error {
 	i, err := strconv.Atoi(item)
 	if err != nil || i < 0 || i >= len(m.items) {
 		return fmt.Errorf("the map has no item %q", item)
 	}
-	scope := apart.Enter(run.Item, item)
+	scope := apart.Enter(engine.Item, item)
 	defer scope.End(nil)
 	var out Out
 	return m.record(scope, slot, &out, func(ctx context.Context) error { return m.call(ctx, scope, i, &out) })
 }
 
 // call is one attempt of an item.
-func (m *mapping[In, Out]) call(ctx context.Context, scope *run.Scope, i int, out *Out) (err error) {
+func (m *mapping[In, Out]) call(ctx context.Context, scope *engine.Scope, i int, out *Out) (err error) {
 	item := &m.items[i]
 	if m.retries() {
 		item = new(In)
@@ -217,7 +218,7 @@ func (m *mapping[In, Out]) take() int { return int(m.taken.Add(1)) - 1 }
 func (m *mapping[In, Out]) stop(i int, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if run.Holds(err) {
+	if engine.Holds(err) {
 		m.held = cmp.Or(m.held, fmt.Errorf("item %d: %w", i, err))
 		return
 	}
@@ -230,7 +231,7 @@ func (m *mapping[In, Out]) stop(i int, err error) {
 }
 
 func (m *mapping[In, Out]) do(i int) error {
-	scope := m.scope.Enter(run.Item, strconv.Itoa(i))
+	scope := m.scope.Enter(engine.Item, strconv.Itoa(i))
 	defer scope.End(nil)
 	scope.Emit(run.Event{Kind: run.ItemStarted, Name: scope.Name(), Index: i, Count: len(m.items)})
 

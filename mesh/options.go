@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -66,8 +67,8 @@ func WithContext(prepare func(context.Context) context.Context) Option {
 func WithHost(host *run.Host) Option { return func(s *settings) { s.host = host } }
 
 // RunOption configures one run.
-type RunOption func(*run.Options)
+type RunOption func(*engine.Options)
 
 // WithRunID names the run, such as after the request that it serves. The default
 // is random. A pipeline that runs inside another run keeps that run's id.
-func WithRunID(id string) RunOption { return func(o *run.Options) { o.ID = id } }
+func WithRunID(id string) RunOption { return func(o *engine.Options) { o.ID = id } }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/agentmesh/agentmesh/internal/deep"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/tap"
 	"github.com/agentmesh/agentmesh/model"
@@ -63,14 +64,14 @@ func (p *Pipeline[S]) Run(ctx context.Context, state S, options ...RunOption) (R
 	var open func(*execution[S]) error
 	if outer := journal.From(ctx); outer != nil {
 		open = func(x *execution[S]) error { return x.openInnerBook(outer) }
-	} else if p.store != nil && run.From(ctx).Depth() == 0 {
+	} else if p.store != nil && engine.From(ctx).Depth() == 0 {
 		return p.start(ctx, state, options, nil)
 	}
 	return p.conduct(ctx, state, p.runOptions(options), open)
 }
 
 // conduct is every run. open, if the run is durable, gives it its book.
-func (p *Pipeline[S]) conduct(caller context.Context, state S, opts run.Options, open func(*execution[S]) error) (res Result[S], err error) {
+func (p *Pipeline[S]) conduct(caller context.Context, state S, opts engine.Options, open func(*execution[S]) error) (res Result[S], err error) {
 	began, ctx := time.Since(epoch), caller
 	x := &execution[S]{Pipeline: p, state: state, visits: make([]int32, len(p.vertices))}
 	x.first.state = &x.state
@@ -82,7 +83,7 @@ func (p *Pipeline[S]) conduct(caller context.Context, state S, opts run.Options,
 		ctx = prepare(ctx)
 	}
 	x.frame.open(ctx)
-	if x.scope, err = run.Begin(&x.frame, run.Pipeline, p.name, opts); err != nil {
+	if x.scope, err = engine.Begin(&x.frame, engine.Pipeline, p.name, opts); err != nil {
 		return Result[S]{State: state, RunID: opts.ID}, &Error{Pipeline: p.name, Err: err}
 	}
 	defer func() { x.scope.End(err) }()
@@ -135,23 +136,24 @@ func (x *execution[S]) complete() (state S, failures []Failure, err error) {
 }
 
 // Stream is [Pipeline.Run] with events, those of the agents inside its nodes
-// included. [ResultOf] reads the result from the last one. Leaving the loop
-// early cancels the run; see [run.Stream].
+// included. [ResultOf] reads the result from the last one. The work waits while
+// the loop handles an event, and the loop's body never runs twice at once. Leaving
+// the loop early cancels the run, and waits for it to end.
 func (p *Pipeline[S]) Stream(ctx context.Context, state S, options ...RunOption) iter.Seq2[run.Event, error] {
-	return run.Stream(ctx, p.runOptions(options), func(ctx context.Context) (Result[S], error) {
+	return engine.Stream(ctx, p.runOptions(options), func(ctx context.Context) (Result[S], error) {
 		return p.Run(ctx, state, options...)
 	})
 }
 
 // ResultOf returns the result that the last event of [Pipeline.Stream] holds.
 // For any other event it returns false.
-func ResultOf[S any](e run.Event) (Result[S], bool) { return run.ResultOf[Result[S]](e) }
+func ResultOf[S any](e run.Event) (Result[S], bool) { return engine.ResultOf[Result[S]](e) }
 
-func (p *Pipeline[S]) runOptions(options []RunOption) run.Options {
+func (p *Pipeline[S]) runOptions(options []RunOption) engine.Options {
 	if len(options) == 0 {
-		return run.Options{Host: p.host}
+		return engine.Options{Host: p.host}
 	}
-	opts := &run.Options{Host: p.host}
+	opts := &engine.Options{Host: p.host}
 	for _, option := range options {
 		option(opts)
 	}

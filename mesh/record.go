@@ -5,9 +5,9 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/storable"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // The data of this package's entries. Their JSON is stored, and so cannot change
@@ -47,9 +47,9 @@ type (
 // replay returns what came of the node or item in slot, or nil if it has to run.
 func replay(ctx context.Context, slot *journal.Slot) (*finished, error) {
 	if slot.Last(journal.KindNode) == nil {
-		return nil, cmp.Or(slot.Astray(ctx), run.From(ctx).HandedOver())
+		return nil, cmp.Or(slot.Astray(ctx), engine.From(ctx).HandedOver())
 	}
-	run.From(ctx).MarkReplayed()
+	engine.From(ctx).MarkReplayed()
 	return recorded(ctx, slot)
 }
 

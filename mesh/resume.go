@@ -7,6 +7,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/portable"
 	"github.com/agentmesh/agentmesh/run"
@@ -33,7 +34,7 @@ func (p *Pipeline[S]) Resume(ctx context.Context, id string) (Result[S], error) 
 // ResumeStream is [Pipeline.Resume] with events, as [Pipeline.Stream] has them. What
 // is replayed shows too, but has no [run.ModelCalled] events, since nothing is paid.
 func (p *Pipeline[S]) ResumeStream(ctx context.Context, id string) iter.Seq2[run.Event, error] {
-	return run.Stream(ctx, run.Options{ID: id}, func(ctx context.Context) (Result[S], error) { return p.Resume(ctx, id) })
+	return engine.Stream(ctx, engine.Options{ID: id}, func(ctx context.Context) (Result[S], error) { return p.Resume(ctx, id) })
 }
 
 // resumer is who goes on with a run. Only a caller waits for an owner, or retries a run that has ended.
@@ -55,7 +56,7 @@ func (p *Pipeline[S]) resume(ctx context.Context, id string, by resumer) (res Re
 	if _, err := p.stored(ctx, id); err != nil {
 		return refuse(err)
 	}
-	if scope := run.From(ctx); scope != nil && scope.ID() != id {
+	if scope := engine.From(ctx); scope != nil && scope.ID() != id {
 		return refuse(errors.New("it cannot be resumed inside another run"))
 	}
 	patience := p.leaseTTL + min(p.leaseTTL/4, time.Second)
@@ -87,7 +88,7 @@ func (p *Pipeline[S]) resume(ctx context.Context, id string, by resumer) (res Re
 			ctx = quiet(ctx)
 		}
 		var none S
-		res, err = p.conduct(ctx, none, run.Options{ID: id, Host: p.host}, func(x *execution[S]) error {
+		res, err = p.conduct(ctx, none, engine.Options{ID: id, Host: p.host}, func(x *execution[S]) error {
 			if err := x.openBook(j.Root); err != nil {
 				return err
 			}

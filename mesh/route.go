@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/suggest"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -65,7 +66,7 @@ func (x *execution[S]) choose(t *token[S], v *vertex[S]) ([]int, error) {
 }
 
 func (v *vertex[S]) choose(state *S) (_ []int, err error) {
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 	if v.fork == nil {
 		return v.resolve([]string{v.exit.choose(*state)})
 	}

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // execution is one run of a pipeline.
@@ -19,7 +19,7 @@ import (
 type execution[S any] struct {
 	*Pipeline[S]
 	frame   frame
-	scope   *run.Scope
+	scope   *engine.Scope
 	cancel  context.CancelCauseFunc // nil for a plain chain
 	book    *book                   // nil unless the run is durable
 	journal *journal.Journal        // of the outermost pipeline of such a run
@@ -118,7 +118,7 @@ func (x *execution[S]) stop(t *token[S], v int, cause error) {
 	_ = x.read(t) // the cause matters more than the state
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if run.Holds(cause) {
+	if engine.Holds(cause) {
 		if x.held == nil && x.err == nil {
 			x.outcome, x.held = t.state, &Error{x.name, x.vertices[v].name, cause}
 		}

@@ -9,6 +9,7 @@ import (
 	"time"
 	"weak"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -17,7 +18,7 @@ import (
 type undo struct {
 	// pipeline is the scope that the node ran in. It is nil if that was in an
 	// earlier process, or in another.
-	pipeline   *run.Scope
+	pipeline   *engine.Scope
 	node, path string
 	timeout    time.Duration
 	run        func(context.Context) error
@@ -140,7 +141,7 @@ func failing(slot *journal.Slot) error {
 // their errors beside it. In a durable run, which has a slot for that work, an error
 // that only suspends the run undoes nothing.
 func (f *frame) rollBack(ctx context.Context, slot *journal.Slot, cause error) error {
-	if slot != nil && run.Suspends(ctx, cause) || slot.IsGuest() {
+	if slot != nil && engine.Suspends(ctx, cause) || slot.IsGuest() {
 		f.commit(nil)
 		return cause
 	}
@@ -197,11 +198,11 @@ func (u undo) call(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), u.timeout)
 	defer cancel()
 	// A frame with nothing around it: what an undo does is never undone.
-	scope, err := run.Begin(&frame{Context: ctx}, run.Undo, u.node, run.Options{})
+	scope, err := engine.Begin(&frame{Context: ctx}, engine.Undo, u.node, engine.Options{})
 	if err != nil {
 		return err
 	}
 	defer func() { scope.End(err) }()
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 	return scope.Conclude(u.run(scope))
 }

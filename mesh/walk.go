@@ -6,6 +6,7 @@ import (
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/deep"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -90,7 +91,7 @@ func isSignal(err error) bool {
 
 // call runs v on the token's state, and changes the token only if it succeeds.
 func (x *execution[S]) call(t *token[S], v *vertex[S]) (err error) {
-	scope := x.scope.Enter(run.Node, v.name)
+	scope := x.scope.Enter(engine.Node, v.name)
 	defer func() {
 		if err != nil {
 			err = scope.Conclude(err) // a panic or a hook may have hidden a signal
@@ -118,7 +119,7 @@ func (x *execution[S]) call(t *token[S], v *vertex[S]) (err error) {
 
 // perform is one attempt of v, and returns the state that it made.
 func (x *execution[S]) perform(ctx context.Context, t *token[S], v *vertex[S]) (next *S, err error) {
-	scope := run.From(ctx)
+	scope := engine.From(ctx)
 	if err := ctxerr.Of(ctx); err != nil {
 		return nil, scope.Conclude(err)
 	}
@@ -130,7 +131,7 @@ func (x *execution[S]) perform(ctx context.Context, t *token[S], v *vertex[S]) (
 	}
 	out, err := v.node.Run(ctx, *next)
 	concluded := scope.Conclude(err)
-	if err != nil || concluded != nil && run.Holds(concluded) {
+	if err != nil || concluded != nil && engine.Holds(concluded) {
 		return nil, concluded
 	}
 	if next == t.state && (v.policy != nil || v.undo != nil || x.book != nil || concluded != nil) {
@@ -165,6 +166,6 @@ func (x *execution[S]) leaveMark(t *token[S], node string, changes []deep.Change
 }
 
 func (x *execution[S]) diff(before, after *S) (_ []deep.Change, err error) {
-	defer run.Recover(&err) // it calls the state's Clone methods
+	defer engine.Recover(&err) // it calls the state's Clone methods
 	return x.states.Diff(before, after)
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/openrouter"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // serve starts a server on loopback, and counts the connections made to it.
@@ -134,7 +134,7 @@ func TestLeavingAStreamHangsUpAndIsCounted(t *testing.T) {
 		hungUp <- struct{}{}
 	})
 	client := newClient(t, openrouter.Config{BaseURL: url})
-	scope, err := run.Begin(t.Context(), run.Group, "", run.Options{})
+	scope, err := engine.Begin(t.Context(), engine.Group, "", engine.Options{})
 	require.NoError(t, err)
 	defer scope.End(nil)
 

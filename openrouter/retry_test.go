@@ -14,9 +14,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/openrouter"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // onFakeClock runs a subtest in which time passes only while everything waits.
@@ -123,7 +123,7 @@ func TestEachAttemptIsCountedOnce(t *testing.T) {
 				plain(`{"model":"c/d","error":{"code":502},`+pricedUsage+`}`),
 				streamed(events(calls(0, "a", "f", "{"))),
 				streamed(whole(says("Hello"))))})
-			scope, err := run.Begin(t.Context(), run.Agent, "Writer", run.Options{})
+			scope, err := engine.Begin(t.Context(), engine.Agent, "Writer", engine.Options{})
 			require.NoError(t, err)
 			resp, err := call(scope, client)
 			scope.End(err)

@@ -1,9 +1,6 @@
 package run
 
 import (
-	"cmp"
-	"slices"
-
 	"github.com/agentmesh/agentmesh/model"
 )
 
@@ -42,69 +39,4 @@ func (b Bill) by(key func(Line) string) map[string]model.Usage {
 		sums[key(line)] = sums[key(line)].Add(line.Usage)
 	}
 	return sums
-}
-
-// ledger is what has passed the gate within one scope.
-type ledger struct {
-	bill     Bill
-	first    [1]Line // most bills need no more
-	tried    bool    // some attempt was made
-	answered bool    // some attempt succeeded
-	wrote    string  // the first tool that did what must not be done twice
-
-	hold Signal
-	// retired is set once the first scope of a watched run has ended.
-	retired bool
-
-	toolCalls int
-	evidence  []Evidence
-	denials   []Denial
-}
-
-func (l *ledger) add(line Line) {
-	if line.Usage == (model.Usage{}) {
-		return
-	}
-	if l.bill == nil {
-		l.first[0], l.bill = line, l.first[:]
-		return
-	}
-	if first := &l.bill[0]; first.Agent == line.Agent && first.Model == line.Model {
-		first.Usage = first.Usage.Add(line.Usage)
-		return
-	}
-	i, found := slices.BinarySearchFunc(l.bill, line, func(a, b Line) int {
-		return cmp.Or(cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.Model, b.Model))
-	})
-	if found {
-		l.bill[i].Usage = l.bill[i].Usage.Add(line.Usage)
-	} else {
-		l.bill = slices.Insert(l.bill, i, line)
-	}
-}
-
-// Bill returns what has been spent within s so far.
-func (s *Scope) Bill() Bill {
-	s.env.run.mu.Lock()
-	defer s.env.run.mu.Unlock()
-	if s.ledger == nil {
-		return nil
-	}
-	return slices.Clone(s.ledger.bill)
-}
-
-// enter makes an entry in the ledger of s and of every scope around it.
-func (s *Scope) enter(entry func(*ledger)) {
-	s.env.run.mu.Lock()
-	defer s.env.run.mu.Unlock()
-	s.enterLocked(entry)
-}
-
-func (s *Scope) enterLocked(entry func(*ledger)) {
-	for ; s != nil; s = s.parent {
-		if s.ledger == nil {
-			s.ledger = &ledger{}
-		}
-		entry(s.ledger)
-	}
 }

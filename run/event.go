@@ -64,7 +64,8 @@ const (
 	VerificationStarted  EventKind = "verification_started"
 	VerificationFinished EventKind = "verification_finished"
 
-	// Done is the last event of a stream, and holds its result.
+	// Done is the last event of a stream. The ResultOf of the package that made the
+	// stream reads its result.
 	Done EventKind = "done"
 )
 
@@ -98,7 +99,7 @@ type Event struct {
 	// had recorded, and has done no work. In a piece of a model's answer, it says the same of that.
 	Replayed bool
 
-	result any
+	box[any] `json:"-"` // the result of a stream
 }
 
 // Exchange is the detail of a [ModelCalled] event.
@@ -123,70 +124,4 @@ func (k EventKind) opens() bool {
 	default:
 		return false
 	}
-}
-
-// MarkReplayed sets [Event.Replayed] in the later events of s.
-func (s *Scope) MarkReplayed() { s.replayed = true }
-
-// Watched reports whether anybody gets the events of s.
-func (s *Scope) Watched() bool { return s.env.stream != nil || s.env.observed }
-
-// Streamed reports whether a stream wants the text of models as it comes.
-func (s *Scope) Streamed() bool { return s.env.stream != nil }
-
-// Emit fills in where e happened, and delivers it to the streams and the host
-// around s. It returns once they have taken it. A Path in e is taken as
-// relative to s. An event that starts a tool or an item must be the first use of
-// its scope.
-func (s *Scope) Emit(e Event) {
-	if s.Watched() {
-		s.emit(&e)
-	}
-}
-
-func (s *Scope) emit(e *Event) {
-	e.RunID, e.Path, e.Agent = s.ID(), s.pathTo(e.Path), s.agent()
-	e.Replayed = e.Replayed || s.replayed
-	if s.env.observed && e.Kind != TextDelta && e.Kind != ReasoningDelta && e.Kind != MediaDelta {
-		s.env.host.observe(s, e)
-	}
-	s.deliver(e)
-}
-
-// Relay gives the streams around s an event of another process, whose host has seen it.
-func (s *Scope) Relay(e Event) { s.deliver(&e) }
-
-func (s *Scope) deliver(e *Event) {
-	for l := s.env.stream; l != nil; l = l.outer {
-		l.deliver(e)
-	}
-}
-
-type edge int
-
-const (
-	started edge = iota
-	finished
-)
-
-// edges are the events that a scope emits by itself. Those of a tool or an
-// item are left to the caller, which knows more about it.
-var edges = [...][2]EventKind{
-	Pipeline:     {PipelineStarted, PipelineFinished},
-	Node:         {NodeStarted, NodeFinished},
-	Agent:        {AgentStarted, AgentFinished},
-	Undo:         {UndoStarted, UndoFinished},
-	Verification: {VerificationStarted, VerificationFinished},
-}
-
-func (s *Scope) emitEdge(at edge, err error) {
-	kind := edges[s.kind][at]
-	if kind == "" || !s.Watched() {
-		return
-	}
-	e := Event{Kind: kind, Name: s.name, Err: err}
-	if at == finished {
-		e.Usage = s.Bill().Total()
-	}
-	s.emit(&e)
 }

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/sealed"
 )
 
 // ErrStopped is the error of a run that its [Host] refused or cancelled because
@@ -34,28 +34,45 @@ type Hooks struct {
 // Host is the program in which runs take place: it applies its hooks to them,
 // and drains them when the program stops. Package fxmodule sets one
 // up by itself.
-type Host struct {
+type Host struct{ box[host] }
+
+// host is a [Host] as the engine sees it.
+type host struct {
 	hooks       []Hooks
 	observes    bool // some hook takes events
 	handingOver atomic.Bool
 	handedOver  chan struct{} // closed as that is set
 
 	mu       sync.Mutex
-	running  map[*Scope]context.CancelCauseFunc
+	running  map[context.Context]context.CancelCauseFunc // by the run's first scope
 	draining bool
 	idle     chan struct{} // closed once draining has left nothing running
 }
 
 // NewHost returns a host with these hooks.
 func NewHost(hooks ...Hooks) *Host {
-	observes := slices.ContainsFunc(hooks, func(h Hooks) bool { return h.Start != nil || h.Observe != nil })
-	return &Host{hooks: hooks, observes: observes, running: map[*Scope]context.CancelCauseFunc{}, idle: make(chan struct{}), handedOver: make(chan struct{})}
+	h := new(Host)
+	*sealed.Open(h) = host{
+		hooks: hooks, observes: slices.ContainsFunc(hooks, func(h Hooks) bool { return h.Start != nil || h.Observe != nil }),
+		running: map[context.Context]context.CancelCauseFunc{}, idle: make(chan struct{}), handedOver: make(chan struct{}),
+	}
+	return h
 }
 
 // Drain refuses new runs and waits for those under way, which may go on
 // starting agents and pipelines of their own. If ctx ends first, Drain cancels
 // them and says how many there were; call it again to wait for them to return.
-func (h *Host) Drain(ctx context.Context) error {
+func (h *Host) Drain(ctx context.Context) error { return sealed.Open(h).drain(ctx) }
+
+// HandOver has each durable run finish the calls that it is making, begin no
+// more, and return as suspended, for another process to resume. Other runs go on.
+func (h *Host) HandOver() {
+	if h := sealed.Open(h); !h.handingOver.Swap(true) {
+		close(h.handedOver)
+	}
+}
+
+func (h *host) drain(ctx context.Context) error {
 	h.mu.Lock()
 	if !h.draining && len(h.running) == 0 {
 		close(h.idle)
@@ -79,16 +96,7 @@ func (h *Host) Drain(ctx context.Context) error {
 	return nil
 }
 
-// HandOver has each durable run finish the calls that it is making, begin no
-// more, and return as suspended, for another process to resume. Other runs go on.
-func (h *Host) HandOver() {
-	if !h.handingOver.Swap(true) {
-		close(h.handedOver)
-	}
-}
-
-func (h *Host) admit(s *Scope) error {
-	ctx := s.Context
+func (h *host) Admit(ctx, scope context.Context) (context.Context, error) {
 	for _, hooks := range h.hooks {
 		if hooks.Prepare != nil {
 			ctx = hooks.Prepare(ctx)
@@ -99,34 +107,34 @@ func (h *Host) admit(s *Scope) error {
 	defer h.mu.Unlock()
 	if h.draining {
 		cancel(ErrStopped)
-		return ErrStopped
+		return nil, ErrStopped
 	}
-	hosted := *s.env
-	hosted.host, hosted.observed = h, h.observes && ctx.Value(ctxkey.Quiet{}) == nil
-	s.Context, s.env, s.hosted = ctx, &hosted, true
-	h.running[s] = cancel
-	return nil
+	h.running[scope] = cancel
+	return ctx, nil
 }
 
-func (h *Host) release(s *Scope) {
+func (h *host) Release(scope context.Context) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.running[s](nil)
-	delete(h.running, s)
+	h.running[scope](nil)
+	delete(h.running, scope)
 	if h.draining && len(h.running) == 0 {
 		close(h.idle)
 	}
 }
 
-func (h *Host) observe(s *Scope, e *Event) {
+func (h *host) Observes() bool              { return h.observes }
+func (h *host) HandedOver() <-chan struct{} { return h.handedOver }
+
+func (h *host) Observe(scope context.Context, within *context.Context, e Event) {
 	for _, hooks := range h.hooks {
 		if hooks.Start != nil && e.Kind.opens() {
-			s.Context = hooks.Start(s.Context, *e)
+			*within = hooks.Start(*within, e)
 		}
 	}
 	for _, hooks := range h.hooks {
 		if hooks.Observe != nil {
-			hooks.Observe(s, *e)
+			hooks.Observe(scope, e)
 		}
 	}
 }

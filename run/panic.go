@@ -2,7 +2,6 @@ package run
 
 import (
 	"fmt"
-	"runtime/debug"
 )
 
 // PanicError is a panic in a node, a tool or other code of yours, which the
@@ -19,12 +18,4 @@ func (e *PanicError) Error() string { return fmt.Sprintf("panic: %v", e.Value) }
 func (e *PanicError) Unwrap() error {
 	err, _ := e.Value.(error)
 	return err
-}
-
-// Recover stores a panic in *err as a [*PanicError]. It must be deferred
-// directly: defer run.Recover(&err).
-func Recover(err *error) {
-	if value := recover(); value != nil {
-		*err = &PanicError{value, debug.Stack()}
-	}
 }

@@ -2,8 +2,9 @@ package run
 
 import (
 	"context"
-	"slices"
 	"time"
+
+	"github.com/agentmesh/agentmesh/internal/ctxkey"
 )
 
 // Record is what the harness saw of some work, as opposed to what a model said
@@ -41,9 +42,6 @@ type Evidence struct {
 	// Void says that a tool has since written, or may have written, to something
 	// that the call touched. The fact may no longer hold.
 	Void bool `json:"void,omitempty"`
-
-	resources []string
-	seen      int // the latest change that the fact takes into account
 }
 
 // Denial is a tool call that the harness refused.
@@ -54,46 +52,7 @@ type Denial struct {
 	Reason    string `json:"reason"`
 }
 
-type traceIDKey struct{}
-
 // WithTraceID sets the [Record.TraceID] of the work within ctx. A tracer calls it.
 func WithTraceID(ctx context.Context, id string) context.Context {
-	return context.WithValue(ctx, traceIDKey{}, id)
-}
-
-// Record returns what has been seen within s so far.
-func (s *Scope) Record() Record {
-	r := Record{TraceID: s.ID()}
-	if s.env.host != nil {
-		if id, ok := s.Value(traceIDKey{}).(string); ok {
-			r.TraceID = id
-		}
-	}
-	s.env.run.mu.Lock()
-	defer s.env.run.mu.Unlock()
-	if s.ledger == nil {
-		return r
-	}
-	r.Metrics.ToolCalls, r.Denials, r.Evidence = s.ledger.toolCalls, slices.Clone(s.ledger.denials), slices.Clone(s.ledger.evidence)
-	s.env.run.changes.discount(s, -1)
-	defer s.env.run.changes.discount(s, +1)
-	for i := range r.Evidence {
-		e := &r.Evidence[i]
-		e.Void = e.Void || s.env.run.changes.since(e.seen, e.resources)
-	}
-	return r
-}
-
-// Root returns the outermost scope of the run.
-func (s *Scope) Root() *Scope {
-	for s.parent != nil {
-		s = s.parent
-	}
-	return s
-}
-
-// Deny records that the harness refused the call that s stands for.
-func (s *Scope) Deny(d Denial) {
-	d.Path = s.Path()
-	s.enter(func(l *ledger) { l.denials = append(l.denials, d) })
+	return context.WithValue(ctx, ctxkey.TraceID{}, id)
 }

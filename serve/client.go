@@ -7,6 +7,7 @@ import (
 	"net/http"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/remote"
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/run"
@@ -39,7 +40,7 @@ type Client struct {
 
 // Client returns the client for whoever makes r, by [Config.Identify].
 func (s *Server) Client(r *http.Request) (_ *Client, err error) {
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 	id, err := s.cfg.Identify(r)
 	if own, ok := errors.AsType[*Problem](err); ok {
 		return nil, own
@@ -55,7 +56,7 @@ func (s *Server) Client(r *http.Request) (_ *Client, err error) {
 
 // ClientFor returns the client for an identity that the host has established otherwise.
 func (s *Server) ClientFor(id harness.Identity) (_ *Client, err error) {
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 	if id.Subject == "" {
 		return nil, problem(http.StatusUnauthorized, "the request has no valid credentials")
 	}

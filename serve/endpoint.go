@@ -8,11 +8,11 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/schema"
 	"github.com/agentmesh/agentmesh/internal/storable"
 	"github.com/agentmesh/agentmesh/internal/tap"
 	"github.com/agentmesh/agentmesh/mesh"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // Endpoint is a pipeline as it is served. [Pipeline] and [PipelineAs] make one.
@@ -123,7 +123,7 @@ func (p typed[In, S, Out]) fork(id, from string, step int, state json.RawMessage
 
 // decodeValue reads a user's type as encoding/json does, but for a key that it would drop.
 func decodeValue[T any](text json.RawMessage) (value T, err error) {
-	defer run.Recover(&err) // of the type's own methods
+	defer engine.Recover(&err) // of the type's own methods
 	err = jsonv2.Unmarshal(text, &value, json.DefaultOptionsV1(), jsonv2.RejectUnknownMembers(true))
 	return value, err
 }
@@ -161,7 +161,7 @@ func (p typed[In, S, Out]) tap(s *Server) (func(), bool) {
 }
 
 func (p typed[In, S, Out]) outcome(res mesh.Result[S]) (_ *outcome, err error) {
-	defer run.Recover(&err) // output is the user's
+	defer engine.Recover(&err) // output is the user's
 	o := &outcome{}
 	for _, f := range res.Failures {
 		o.Failures = append(o.Failures, Failure{f.Node, f.Path, f.Err.Error(), f.Skipped, f.RecoveredBy})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -64,7 +65,7 @@ func eventOf(ctx context.Context, e *run.Event) Event {
 		Targets: e.Targets, Attempt: e.Attempt, DelayMS: e.Delay.Milliseconds(), Index: e.Index, Count: e.Count, Usage: e.Usage, Replayed: e.Replayed,
 	}
 	if e.Err != nil {
-		out.Error, out.Held = fmt.Sprint(e.Err), run.Suspends(ctx, e.Err)
+		out.Error, out.Held = fmt.Sprint(e.Err), engine.Suspends(ctx, e.Err)
 	}
 	if e.Media != nil {
 		out.Media = new(partOf(e.Media))

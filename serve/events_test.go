@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/serve"
@@ -31,9 +32,9 @@ func (w *world) serveTalk(between time.Duration) *site {
 	g.AddFunc("talk", func(ctx context.Context, s talk) (talk, error) {
 		<-w.open
 		for i := range s.Words {
-			run.From(ctx).Emit(run.Event{Kind: run.TextDelta, Text: strconv.Itoa(i)})
-			run.From(ctx).Emit(run.Event{Kind: run.TextDelta, Text: "\n\ndata: x "})
-			run.From(ctx).Emit(run.Event{Kind: run.DraftWithdrawn, Text: strings.Repeat("x", s.Filler)})
+			engine.From(ctx).Emit(run.Event{Kind: run.TextDelta, Text: strconv.Itoa(i)})
+			engine.From(ctx).Emit(run.Event{Kind: run.TextDelta, Text: "\n\ndata: x "})
+			engine.From(ctx).Emit(run.Event{Kind: run.DraftWithdrawn, Text: strings.Repeat("x", s.Filler)})
 			time.Sleep(between)
 		}
 		return s, nil

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/remote"
 	"github.com/agentmesh/agentmesh/run"
@@ -70,7 +71,7 @@ func (s *Server) launch(ctx context.Context, l *launch, do work) error {
 	if !s.spawn(func() {
 		var err error
 		defer func() { l.release(); l.done <- err }()
-		defer run.Recover(&err) // of the host's functions
+		defer engine.Recover(&err) // of the host's functions
 		ctx, cancel := context.WithCancel(context.WithValue(s.ctx, launchKey{}, l))
 		defer cancel()
 		if err = do(ctx); err != nil && s.ctx.Err() != nil {
@@ -95,7 +96,7 @@ func (s *Server) govern(ctx context.Context, id harness.Identity) (_ context.Con
 	if s.cfg.Govern == nil {
 		return ctx, nil
 	}
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 	mark := new(int)
 	if ctx = s.cfg.Govern(context.WithValue(ctx, governedKey{}, mark), id); ctx == nil || ctx.Value(governedKey{}) != mark {
 		// The run would lose its subject, and could not be stopped.

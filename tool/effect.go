@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -101,12 +102,12 @@ func typed[In, Out any](s *Spec, fn func(context.Context, In) (Out, error)) func
 // is retried makes new calls with new keys, unless the tool is [Keyed]. Outside a run it
 // is empty.
 func IdempotencyKey(ctx context.Context) string {
-	scope := run.From(ctx).Tool()
+	scope := engine.From(ctx).Tool()
 	if scope == nil {
 		return ""
 	}
 	if keyed, ok := ctx.Value(ctxkey.Idempotency{}).(ctxkey.Keyed); ok && keyed.Scope == context.Context(scope) {
 		return keyed.Key
 	}
-	return run.Shared(scope, scope, run.NewID)
+	return engine.Shared(scope, scope, run.NewID)
 }

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/schema"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // Schema is the JSON Schema of a tool's arguments, ready to validate them. A
@@ -80,7 +80,7 @@ func (s *Schema) Check(call Call) (_ Call, err error) {
 	if s.err != nil || call.checked.by == s && call.checked.arguments == call.Arguments {
 		return call, s.err
 	}
-	defer run.Recover(&err) // the input type may decode itself
+	defer engine.Recover(&err) // the input type may decode itself
 	input, err := s.decode(call.Arguments)
 	if err == nil {
 		call.checked = checkedArguments{s, call.Arguments, input}

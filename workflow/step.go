@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/stdjson"
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/run"
@@ -81,7 +82,7 @@ func (s *step) Run(ctx context.Context, state State) (State, error) {
 		return state, err
 	}
 	if !runs {
-		run.From(ctx).Emit(run.Event{Kind: run.NodeSkipped, Name: place.name})
+		engine.From(ctx).Emit(run.Event{Kind: run.NodeSkipped, Name: place.name})
 		put(&state.Omitted, place.name, true)
 		return state, nil
 	}

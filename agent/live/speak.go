@@ -7,8 +7,8 @@ import (
 	"sync"
 	"unicode"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // line is an event of the script, with the sound that follows it if it is a sentence.
@@ -87,7 +87,7 @@ func (t *turn) voice(ctx context.Context, sentence string, failed func()) (_ *so
 	begun := make(chan bool, 1)
 	t.voices.Go(func() {
 		defer close(begun)
-		scope := t.scope.Enter(run.Group, "")
+		scope := t.scope.Enter(engine.Group, "")
 		defer scope.End(nil)
 		call, cancel := context.WithCancel(scope)
 		defer cancel()
@@ -119,7 +119,7 @@ func (s *sound) fill(ctx context.Context, speaker model.Speaker, req model.Speec
 			err = nil
 		}
 	}()
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 	for piece, err := range model.Stream(ctx, speaker, req) {
 		if err != nil {
 			return err

@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"github.com/agentmesh/agentmesh/agent"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // turn is what the user said, and the answer to it.
@@ -23,7 +23,7 @@ type turn struct {
 	answering context.Context
 	stop      context.CancelFunc
 
-	scope *run.Scope
+	scope *engine.Scope
 	// voices are the calls for speech, whose bills may come after the turn has ended.
 	voices sync.WaitGroup
 	// refused says that the model would not take what it was last sent.
@@ -42,8 +42,8 @@ func (t *turn) take() {
 	defer t.stop()
 	t.send(t.ctx, Event{Kind: TurnStarted})
 	var err error
-	if t.scope, err = run.Begin(t.paying, run.Pipeline, "live", run.Options{Host: t.Host}); err == nil {
-		talk := t.scope.Enter(run.Group, "") // all but the speech
+	if t.scope, err = engine.Begin(t.paying, engine.Pipeline, "live", engine.Options{Host: t.Host}); err == nil {
+		talk := t.scope.Enter(engine.Group, "") // all but the speech
 		err = t.converse(talk)
 		t.book(talk.Bill().Total())
 		talk.End(err)
@@ -75,7 +75,7 @@ func (t *turn) book(usage model.Usage) {
 }
 
 func (t *turn) converse(ctx context.Context) (err error) {
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(t.ctx, cancel)()

@@ -7,6 +7,12 @@ import (
 	"sync"
 )
 
+// Scope finds the innermost *engine.Scope.
+type Scope struct{}
+
+// TraceID finds the id that run.WithTraceID has set.
+type TraceID struct{}
+
 // Gate finds the admission.Gate that admits and counts model calls.
 type Gate struct{}
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/agentmesh/agentmesh/fxmodule"
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/run/sqlstore"
@@ -88,7 +89,7 @@ func TestAGracefulStopHandsARunToTheNextApplication(t *testing.T) {
 	// The first payment lasts until the application is handing over.
 	slow := paid.refund(func(ctx context.Context) error {
 		close(paying)
-		for run.From(ctx).Root().HandedOver() == nil {
+		for engine.From(ctx).Root().HandedOver() == nil {
 			time.Sleep(time.Millisecond)
 		}
 		return nil

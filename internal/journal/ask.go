@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -21,14 +22,14 @@ type asking struct {
 // Narrow puts the stored rules of a caller into a context. Package harness sets it.
 var Narrow func(ctx context.Context, j *Journal, stored json.RawMessage) (context.Context, error)
 
-func (j *Journal) noteAsking(scope *run.Scope, rules Rules) {
+func (j *Journal) noteAsking(scope *engine.Scope, rules Rules) {
 	j.scope, j.asked = scope, &asking{ID: run.NewID(), Harness: rules.Harness, Watched: scope.Streamed()}
 	j.Root.Note(KindAsked, j.asked)
 }
 
 // Ask marks a stored run as running, and lets go of it for a worker. That narrows it by what
 // governs caller. The process waits for the run in scope.
-func (j *Journal) Ask(caller context.Context, scope *run.Scope, spent model.Usage) error {
+func (j *Journal) Ask(caller context.Context, scope *engine.Scope, spent model.Usage) error {
 	rules, err := j.snapshot(caller, true)
 	if err != nil {
 		return err

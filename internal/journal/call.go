@@ -5,8 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/storable"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // Result returns what came of the call in s, and charges the scopes of ctx with
@@ -37,9 +37,9 @@ func Value[T any](s *Slot, o *Outcome) (value T, err error) {
 // waits for a person, the program is stopping, or it is only a guest.
 func Proceed(ctx context.Context) error {
 	if From(ctx).IsGuest() {
-		return run.Raise(ctx, ErrElsewhere)
+		return engine.Raise(ctx, ErrElsewhere)
 	}
-	return run.From(ctx).Held()
+	return engine.From(ctx).Held()
 }
 
 // Memo returns what decide returned when the run came by here before, or else

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -31,13 +32,13 @@ type crew struct {
 // absentee is a part that is out.
 type absentee struct {
 	id, key string
-	scope   *run.Scope
+	scope   *engine.Scope
 	// entries are those that it has recorded. They are the crew's until it is removed.
 	entries  []run.Entry
 	returned chan struct{}
 }
 
-func (c *crew) add(j *Journal, id, key string, scope *run.Scope) *absentee {
+func (c *crew) add(j *Journal, id, key string, scope *engine.Scope) *absentee {
 	a := &absentee{id: id, key: key, scope: scope, returned: make(chan struct{})}
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -40,7 +41,7 @@ func (s *Slot) Open(ctx context.Context, what string, request Digest) (*Slot, er
 	child, err := s.Call(ctx, what, request)
 	if err == nil {
 		// Items and nodes have holds of their own, and would not see that of ctx.
-		err = cmp.Or(child.Astray(ctx), run.From(ctx).Held())
+		err = cmp.Or(child.Astray(ctx), engine.From(ctx).Held())
 	}
 	if err != nil {
 		return nil, err
@@ -81,5 +82,5 @@ func (s *Slot) writesToCome() int {
 }
 
 func diverged(ctx context.Context, call string) error {
-	return run.Raise(ctx, &run.SuspendedError{Err: &run.DivergenceError{Path: run.From(ctx).Path(), Call: call}})
+	return engine.Raise(ctx, &run.SuspendedError{Err: &run.DivergenceError{Path: engine.From(ctx).Path(), Call: call}})
 }

@@ -10,9 +10,9 @@ import (
 	"sync"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/model"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // Job is the data of [KindJob] and [KindJobEnd].
@@ -173,7 +173,7 @@ func (c *Call) Ticket() (ticket model.Ticket, reserved Amount) {
 
 // Idle runs a wait that costs nothing to take up again, and so ends with a hand-over.
 func (s *Slot) Idle(ctx context.Context, wait func(context.Context) error) error {
-	idle, release := run.From(ctx).UntilHandOver(ctx)
+	idle, release := engine.From(ctx).UntilHandOver(ctx)
 	defer release()
 	err := cmp.Or(Proceed(ctx), ctxerr.Of(idle))
 	if err == nil {

@@ -15,6 +15,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/watch"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -36,7 +37,7 @@ type Journal struct {
 	Dispatch func(ctx context.Context, part string) error
 
 	lease  *Lease
-	scope  *run.Scope
+	scope  *engine.Scope
 	cancel context.CancelCauseFunc
 	slots  map[string]*Slot // that were recorded, by key
 	// calls are all that were recorded, in order.
@@ -66,7 +67,7 @@ func newJournal(store run.Store, id string, cancel context.CancelCauseFunc) *Jou
 // New returns the journal of the run that scope begins. Nothing is stored before
 // [Journal.Create]. cancel stops the run if it can record no more.
 // It begins with the entries of seed.
-func New(scope *run.Scope, store run.Store, cancel context.CancelCauseFunc, seed []run.Entry) (*Journal, error) {
+func New(scope *engine.Scope, store run.Store, cancel context.CancelCauseFunc, seed []run.Entry) (*Journal, error) {
 	j := newJournal(store, scope.ID(), cancel)
 	j.scope, j.pending = scope, seed
 	return j, j.build(seed)
@@ -129,7 +130,7 @@ func Read(ctx context.Context, store run.Store, id string) (*Journal, error) {
 }
 
 // Resume marks the run as running in scope, which gets all that it has spent and seen.
-func (j *Journal) Resume(scope *run.Scope) error {
+func (j *Journal) Resume(scope *engine.Scope) error {
 	j.Restore(scope)
 	j.expectJobs(j.calls)
 	j.Root.Note(KindSession, Rules{})

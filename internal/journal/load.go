@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/internal/money"
 	"github.com/agentmesh/agentmesh/model"
@@ -15,7 +16,7 @@ import (
 
 // Call is a recorded attempt of a model call, or a recorded tool call.
 type Call struct {
-	run.Past
+	engine.Past
 	// Held is the most that it may have cost beyond its usage.
 	Held Amount
 	// Step is as in an [Outcome].

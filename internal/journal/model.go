@@ -5,9 +5,9 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/model"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // Conversation makes the digests of requests whose messages only ever grow, reading
@@ -154,7 +154,7 @@ func (s *Slot) intend(ctx context.Context, req *model.Request, admitted model.At
 
 func (s *Slot) newCharge(ctx context.Context, req *model.Request) Charge {
 	charge := Charge{Model: req.Model}
-	if agents := run.From(ctx).Agents(); len(agents) > 0 {
+	if agents := engine.From(ctx).Agents(); len(agents) > 0 {
 		charge.Agent = agents[len(agents)-1]
 	}
 	s.journal.mu.Lock()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -33,7 +34,7 @@ func (s *Slot) IsDestination() bool { return s.IsGuest() && s.journal.destinatio
 // Astray returns the signal for a guest to whose place s does not lead, or nil.
 func (s *Slot) Astray(ctx context.Context) error {
 	if s.IsGuest() && !strings.HasPrefix(s.journal.destination+"/", s.key+"/") {
-		return run.Raise(ctx, ErrElsewhere)
+		return engine.Raise(ctx, ErrElsewhere)
 	}
 	return nil
 }
@@ -96,7 +97,7 @@ func (p *Part) newRoot() *Slot {
 }
 
 // Open returns the part's slot, for its work in scope. guest is the replay that has come to its place.
-func (p *Part) Open(scope *run.Scope, guest *Journal) (_ *Slot, err error) {
+func (p *Part) Open(scope *engine.Scope, guest *Journal) (_ *Slot, err error) {
 	j := p.journal
 	if p.tenure > 2 { // another worker has had it, perhaps since the guest was read
 		if guest, err = Read(scope, j.Store, j.RunID); err != nil {

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
-	"github.com/agentmesh/agentmesh/run"
+	"github.com/agentmesh/agentmesh/internal/engine"
 )
 
 // Rules is what governed a run as it began.
@@ -75,7 +75,7 @@ func (j *Journal) Calls() []*Call { return j.calls }
 
 // Restore gives the run's scope all that the run has spent and seen, whether or
 // not the replay will come by it.
-func (j *Journal) Restore(scope *run.Scope) {
+func (j *Journal) Restore(scope *engine.Scope) {
 	j.scope = scope
 	for _, c := range j.calls {
 		scope.Restore(&c.Past, nil)
@@ -109,7 +109,7 @@ func (s *Slot) recall(ctx context.Context, calls []*Call) {
 	if calls = inOrder(calls); len(calls) == 0 {
 		return
 	}
-	scope := run.From(ctx)
+	scope := engine.From(ctx)
 	for _, c := range calls {
 		scope.Restore(&c.Past, s.journal.scope)
 	}

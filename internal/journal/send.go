@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/portable"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -68,7 +69,7 @@ func (s *Slot) Divisible(ctx context.Context) bool {
 		}
 	}
 	// A worker could come to a part within these only by doing their work again.
-	scope := run.From(ctx)
+	scope := engine.From(ctx)
 	return scope.Tool() == nil && len(scope.Agents()) == 0 && !scope.Undoing()
 }
 
@@ -88,7 +89,7 @@ func (s *Slot) CanSend(ctx context.Context) bool {
 // that has come back or been called back. s then has what was recorded in it, as if it had been
 // loaded with that. The error is a signal.
 func (s *Slot) Send(ctx context.Context, place *Slot) (Return, error) {
-	j, scope := s.journal, run.From(ctx)
+	j, scope := s.journal, engine.From(ctx)
 	o := offer{Place: place.key, Session: j.Sessions + 1, Watched: scope.Streamed()}
 	if s != place {
 		o.Item = s.name
@@ -107,7 +108,7 @@ func (s *Slot) Send(ctx context.Context, place *Slot) (Return, error) {
 	case <-wanted.Done():
 		how := suspending
 		if ended := ctxerr.Of(ctx); ended != nil {
-			if ended = scope.Conclude(ended); run.Suspends(ctx, ended) {
+			if ended = scope.Conclude(ended); engine.Suspends(ctx, ended) {
 				return Return{}, ended // it goes on until the next owner calls it back
 			}
 			how = cancelling

@@ -3,6 +3,7 @@ package flow
 import (
 	"context"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -70,7 +71,7 @@ func (l *layout) send(ctx context.Context, p post, step int, values any) {
 		if e.to != outside {
 			target = l.steps[e.to].name
 		}
-		run.From(ctx).Emit(run.Event{Kind: run.ValuesSent, Name: l.steps[step].name, Targets: []string{target}, Count: n})
+		engine.From(ctx).Emit(run.Event{Kind: run.ValuesSent, Name: l.steps[step].name, Targets: []string{target}, Count: n})
 	}
 	if b.Parcels != nil {
 		p.Bundles[step] = b

@@ -18,6 +18,7 @@ import (
 	"context"
 	"iter"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
@@ -58,13 +59,13 @@ func (f *Flow[In, Out]) Run(ctx context.Context, inputs []In, options ...mesh.Ru
 // Stream is [Flow.Run] with events. A [run.ValuesSent] event shows each use of an
 // edge, and [ResultOf] reads the result from the last event.
 func (f *Flow[In, Out]) Stream(ctx context.Context, inputs []In, options ...mesh.RunOption) iter.Seq2[run.Event, error] {
-	var opts run.Options
+	var opts engine.Options
 	for _, option := range options {
 		option(&opts)
 	}
-	return run.Stream(ctx, opts, func(ctx context.Context) (Result[Out], error) { return f.Run(ctx, inputs, options...) })
+	return engine.Stream(ctx, opts, func(ctx context.Context) (Result[Out], error) { return f.Run(ctx, inputs, options...) })
 }
 
 // ResultOf returns the result that the last event of [Flow.Stream] holds. For any
 // other event it returns false.
-func ResultOf[Out any](e run.Event) (Result[Out], bool) { return run.ResultOf[Result[Out]](e) }
+func ResultOf[Out any](e run.Event) (Result[Out], bool) { return engine.ResultOf[Result[Out]](e) }

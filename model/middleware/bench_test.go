@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/model/middleware"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // instant passes the gate as the client does, and answers at once, in 100 deltas.
@@ -49,7 +49,7 @@ func BenchmarkStack(b *testing.B) {
 			middleware.RateLimit(rate.NewLimiter(1e12, 1e9)),
 		))},
 	} {
-		scope := must(run.Begin(b.Context(), run.Node, "node", run.Options{}))
+		scope := must(engine.Begin(b.Context(), engine.Node, "node", engine.Options{}))
 		b.Run(c.name+"/plain", func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -41,7 +42,7 @@ func bestOf[Req, Res, E any](l bestOfLayer[Req, Res], s *stack[Req, Res, E], nex
 	return func(ctx context.Context, req Req, _ func(E) bool) (none Res, _ error) {
 		place := s.place(ctx, "best")
 		results, errs := l.gather(ctx, func(i int) (res Res, err error) {
-			defer run.Recover(&err)
+			defer engine.Recover(&err)
 			// A place of its own keeps each candidate's index in a replay.
 			return next(place.At(strconv.Itoa(i+1)).Within(ctx), req, nil)
 		})

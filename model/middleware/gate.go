@@ -8,9 +8,9 @@ import (
 	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/internal/admission"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 type chatHandler = handler[model.Request, model.Response, model.Delta]
@@ -114,7 +114,7 @@ func plus[Res any](res Res, more model.Usage) Res {
 // next itself says could be a part of that, or stem from a cache.
 func billed[Req, Res, E any](next handler[Req, Res, E]) handler[Req, Res, E] {
 	return func(ctx context.Context, req Req, show func(E) bool) (res Res, err error) {
-		scope, err := run.Begin(ctx, run.Group, "", run.Options{})
+		scope, err := engine.Begin(ctx, engine.Group, "", engine.Options{})
 		if err != nil {
 			return res, err
 		}
@@ -172,7 +172,7 @@ func reached(slot *journal.Slot) bool {
 
 // recall charges ctx with the calls in slot, which a replay skips, and returns their usage.
 func recall(ctx context.Context, slot *journal.Slot) model.Usage {
-	scope, err := run.Begin(ctx, run.Group, "", run.Options{})
+	scope, err := engine.Begin(ctx, engine.Group, "", engine.Options{})
 	if err != nil { // a group is never refused
 		return model.Usage{}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/agentmesh/agentmesh/agent"
 	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/model/middleware"
 	"github.com/agentmesh/agentmesh/openrouter"
@@ -260,7 +261,7 @@ func TestAnOperationOfAnotherMakeUnderACap(t *testing.T) {
 	require.ErrorContains(t, err, "states no bound")
 	require.Zero(t, res.Usage)
 
-	scope := must(run.Begin(ctx, run.Node, "node", run.Options{}))
+	scope := must(engine.Begin(ctx, engine.Node, "node", engine.Options{}))
 	defer scope.End(nil)
 	metered := must(middleware.Metered(embedder(), "embeddings", twoCents))
 	res, err = must(middleware.Operation(metered, middleware.Retry(middleware.RetryConfig{When: always, MaxAttempts: 9, InitialDelay: 1}), middleware.OneVectorEach())).Do(scope, req)

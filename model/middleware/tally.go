@@ -6,10 +6,10 @@ import (
 
 	"github.com/agentmesh/agentmesh/internal/admission"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // outcomeIn returns what finds the outcome in a result, or nil if that has none.
@@ -47,7 +47,7 @@ func tallied[Req, Res, E any](layer handler[Req, Res, E]) handler[Req, Res, E] {
 	return func(ctx context.Context, req Req, show func(E) bool) (Res, error) {
 		res, err := layer(ctx, req, show)
 		outcome := outcomeOf(&res)
-		rest := ungated(*spent(&res), outcome.Counted, run.From(ctx).Bill().Total())
+		rest := ungated(*spent(&res), outcome.Counted, engine.From(ctx).Bill().Total())
 		if outcome.Counted = nil; rest != (model.Usage{}) {
 			err = charge(ctx, &model.Response{Usage: rest, Outcome: *outcome}, err)
 		}

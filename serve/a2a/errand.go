@@ -12,9 +12,9 @@ import (
 	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/remote"
-	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
 )
 
@@ -217,7 +217,7 @@ func (e *errand) isOver(id sdk.TaskID, status sdk.TaskStatus) bool {
 
 // abandon asks to cancel a task that nobody will come back for, and reports whether the agent has agreed.
 func (e *errand) abandon(ctx context.Context, id sdk.TaskID, why error) bool {
-	if id == "" || journal.From(ctx) != nil && (run.Holds(why) || run.Suspends(ctx, why)) {
+	if id == "" || journal.From(ctx) != nil && (engine.Holds(why) || engine.Suspends(ctx, why)) {
 		return false
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), grace)

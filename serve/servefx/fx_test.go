@@ -15,6 +15,7 @@ import (
 
 	"github.com/agentmesh/agentmesh/fxmodule"
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/run/sqlstore"
@@ -43,7 +44,7 @@ func TestAStopEndsStreamsAndThenLetsRunsFinish(t *testing.T) {
 	// It finishes only once the host refuses new runs, which is while that drains.
 	slow := func(ctx context.Context, n int) (int, error) {
 		for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
-			probe, err := run.Begin(context.Background(), run.Group, "", run.Options{Host: host})
+			probe, err := engine.Begin(context.Background(), engine.Group, "", engine.Options{Host: host})
 			if err != nil {
 				return n + 1, nil //nolint:nilerr // that is what it waits for
 			}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/agentmesh/agentmesh/agent"
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/schema"
 	"github.com/agentmesh/agentmesh/internal/testenv"
 	"github.com/agentmesh/agentmesh/mesh"
@@ -74,7 +75,7 @@ func newSite(t *testing.T) *site {
 		case "sure":
 			_, err = harness.Ask[bool](ctx, "Sure?", 0)
 		case "wait":
-			s.waiting <- run.From(ctx).ID()
+			s.waiting <- engine.From(ctx).ID()
 			select {
 			case <-s.open:
 			case <-ctx.Done():

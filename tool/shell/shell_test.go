@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
 	"github.com/agentmesh/agentmesh/tool/shell"
@@ -103,7 +104,7 @@ func TestACheckCountsUntilSomethingChanges(t *testing.T) {
 	f := setUp(t, shell.Config{})
 	check := f.box.Check("fixed", "", "grep", "-qx", "$(fixed)", "a")
 	require.Equal(t, tool.Read, check.Spec().Effects)
-	scope, err := run.Begin(f.ctx, run.Node, "work", run.Options{})
+	scope, err := engine.Begin(f.ctx, engine.Node, "work", engine.Options{})
 	require.NoError(t, err)
 	defer scope.End(nil)
 	f.ctx = scope

@@ -19,10 +19,10 @@ import (
 
 	"github.com/agentmesh/agentmesh/agent"
 	"github.com/agentmesh/agentmesh/catalog"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/openrouter"
 	"github.com/agentmesh/agentmesh/openrouter/openroutertest"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 const (
@@ -141,7 +141,7 @@ func (t anyModel) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
 	req.Body, req.GetBody, req.ContentLength = io.NopCloser(bytes.NewReader(data)), nil, int64(len(data))
 	req.Header.Set(modelHeader, url.QueryEscape(asked.Model))
-	if scope := run.From(req.Context()); scope != nil {
+	if scope := engine.From(req.Context()); scope != nil {
 		req.Header.Set(pathHeader, url.QueryEscape(scope.Path()))
 	}
 	return t.next.RoundTrip(req)

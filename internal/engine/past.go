@@ -1,11 +1,15 @@
-package run
+package engine
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/agentmesh/agentmesh/run"
+)
 
 // Past is a call that a durable run made before it was resumed: an attempt of a
 // model call, which has a Line, or else a tool call.
 type Past struct {
-	Line Line
+	Line run.Line
 	// Hold names the job that it bought, while the cost of that is to come.
 	Hold string
 
@@ -14,8 +18,10 @@ type Past struct {
 	Ran          bool
 	Resources    []string
 	Writes, Once bool
-	Evidence     []Evidence
-	Denial       *Denial
+	Evidence     []run.Evidence
+	Denial       *run.Denial
+
+	basis basis
 }
 
 // Restore enters p in s and in the scopes around it, up to but not including until.
@@ -26,13 +32,11 @@ func (s *Scope) Restore(p *Past, until *Scope) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if until == nil {
-		resources := normal(p.Resources)
+		p.basis.resources = normal(p.Resources)
 		if p.Ran && p.Writes {
-			r.changes.note(resources, 0)
+			r.changes.note(p.basis.resources, 0)
 		}
-		for i := range p.Evidence {
-			p.Evidence[i].resources, p.Evidence[i].seen = resources, r.changes.clock
-		}
+		p.basis.seen = r.changes.clock
 	}
 	if p.Hold != "" {
 		s.expect(p.Hold, p.Line, until)
@@ -43,7 +47,7 @@ func (s *Scope) Restore(p *Past, until *Scope) {
 		}
 		l := s.ledger
 		l.add(p.Line)
-		l.evidence = append(l.evidence, p.Evidence...)
+		l.note(p.Evidence, p.basis)
 		if p.Ran {
 			l.toolCalls++
 		}

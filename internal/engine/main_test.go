@@ -1,4 +1,4 @@
-package run_test
+package engine_test
 
 import (
 	"testing"

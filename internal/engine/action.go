@@ -1,4 +1,4 @@
-package run
+package engine
 
 import (
 	"cmp"
@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/agentmesh/agentmesh/run"
 )
 
 // Action is a tool call under way.
@@ -39,12 +41,12 @@ func (s *Scope) Act(resources []string, writes bool) Action {
 // End records the call with its evidence. If once is set, the call has done, or
 // may have done, what must not be done twice; see [Scope.Wrote]. It returns the
 // evidence as the run has it.
-func (a Action) End(evidence []Evidence, once bool) []Evidence {
+func (a Action) End(evidence []run.Evidence, once bool) []run.Evidence {
 	s, r := a.scope, a.scope.env.run
 	if evidence = slices.Clone(evidence); len(evidence) > 0 {
 		where, now := s.Path(), time.Now()
 		for i := range evidence {
-			evidence[i].Path, evidence[i].At, evidence[i].resources = where, now, a.resources
+			evidence[i].Path, evidence[i].At = where, now
 		}
 	}
 	r.mu.Lock()
@@ -57,12 +59,12 @@ func (a Action) End(evidence []Evidence, once bool) []Evidence {
 		delete(r.changes.writers, s)
 	}
 	for i := range evidence {
-		evidence[i].Void, evidence[i].seen = evidence[i].Void || overlapped, r.changes.clock
+		evidence[i].Void = evidence[i].Void || overlapped
 	}
 	// Most calls leave nothing in their own scope, which then needs no ledger.
 	cmp.Or(s.parent, s).enterLocked(func(l *ledger) {
 		l.toolCalls++
-		l.evidence = append(l.evidence, evidence...)
+		l.note(evidence, basis{a.resources, r.changes.clock})
 		if once {
 			l.wrote = cmp.Or(l.wrote, s.name)
 		}

@@ -1,4 +1,4 @@
-package run_test
+package engine_test
 
 import (
 	"strings"
@@ -6,17 +6,18 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/run"
 )
 
-func rootScope(t *testing.T) *run.Scope {
-	root, err := run.Begin(t.Context(), run.Pipeline, "p", run.Options{})
+func rootScope(t *testing.T) *engine.Scope {
+	root, err := engine.Begin(t.Context(), engine.Pipeline, "p", engine.Options{})
 	require.NoError(t, err)
 	return root
 }
 
-func act(in *run.Scope, writes bool, resources ...string) run.Action {
-	return in.Enter(run.Tool, "tool").Act(resources, writes)
+func act(in *engine.Scope, writes bool, resources ...string) engine.Action {
+	return in.Enter(engine.Tool, "tool").Act(resources, writes)
 }
 
 var checked = []run.Evidence{{Kind: "check"}}
@@ -32,8 +33,8 @@ func TestWriteVoidsEvidence(t *testing.T) {
 			{"a/b", "a/./x/..//b/", true}, {"**", "z", true}, {"a/b", "a/bc", false}, {"a/**", "z/a", false},
 		} {
 			root := rootScope(t)
-			left, right := root.Enter(run.Node, "left"), root.Enter(run.Node, "right")
-			var check, write run.Action
+			left, right := root.Enter(engine.Node, "left"), root.Enter(engine.Node, "right")
+			var check, write engine.Action
 			for _, step := range order {
 				switch step {
 				case 'C':
@@ -66,9 +67,9 @@ func TestOwnWriteAndReadsVoidNothing(t *testing.T) {
 
 func TestEnclosingWriteVoidsEvidenceOnlyOnceItEnds(t *testing.T) {
 	root := rootScope(t)
-	outer := root.Enter(run.Tool, "outer")
+	outer := root.Enter(engine.Tool, "outer")
 	write := outer.Act(nil, true)
-	inner := outer.Enter(run.Agent, "agent")
+	inner := outer.Enter(engine.Agent, "agent")
 	act(inner, false, "a").End(checked, false)
 	require.False(t, inner.Record().Evidence[0].Void)
 	require.True(t, root.Record().Evidence[0].Void)

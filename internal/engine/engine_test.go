@@ -1,4 +1,4 @@
-package run_test
+package engine_test
 
 import (
 	"context"
@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -21,19 +22,19 @@ func spend(ctx context.Context, id, cost string) {
 	_ = attempt.Settle(&model.Response{Usage: model.Usage{ModelCalls: 1, Cost: model.MustUSD(cost)}}, nil)
 }
 
-func begin(ctx context.Context, t *testing.T, kind run.Kind, name string, opts run.Options) *run.Scope {
+func begin(ctx context.Context, t *testing.T, kind engine.Kind, name string, opts engine.Options) *engine.Scope {
 	t.Helper()
-	s, err := run.Begin(ctx, kind, name, opts)
+	s, err := engine.Begin(ctx, kind, name, opts)
 	require.NoError(t, err)
 	return s
 }
 
 func TestSpendRisesThroughEveryScope(t *testing.T) {
-	root := begin(t.Context(), t, run.Pipeline, "p", run.Options{ID: "r1"})
-	node := root.Enter(run.Node, "n")
+	root := begin(t.Context(), t, engine.Pipeline, "p", engine.Options{ID: "r1"})
+	node := root.Enter(engine.Node, "n")
 	detached := context.WithoutCancel(node)
-	lead := begin(detached, t, run.Agent, "lead", run.Options{ID: "ignored"})
-	helper := begin(lead, t, run.Agent, "helper", run.Options{})
+	lead := begin(detached, t, engine.Agent, "lead", engine.Options{ID: "ignored"})
+	helper := begin(lead, t, engine.Agent, "helper", engine.Options{})
 
 	var wg sync.WaitGroup
 	for range 100 {
@@ -58,14 +59,14 @@ func TestSpendRisesThroughEveryScope(t *testing.T) {
 }
 
 func say(ctx context.Context, text string) {
-	run.From(ctx).Emit(run.Event{Kind: run.TextDelta, Text: text})
+	engine.From(ctx).Emit(run.Event{Kind: run.TextDelta, Text: text})
 }
 
 func TestStreamNumbersParallelEventsAndEndsWithTheResult(t *testing.T) {
 	failed := errors.New("failed")
 	var late context.Context
 	seq := 0
-	for e, err := range run.Stream(t.Context(), run.Options{}, func(ctx context.Context) (int, error) {
+	for e, err := range engine.Stream(t.Context(), engine.Options{}, func(ctx context.Context) (int, error) {
 		var wg sync.WaitGroup
 		for range 50 {
 			wg.Go(func() { say(ctx, "x") })
@@ -76,7 +77,7 @@ func TestStreamNumbersParallelEventsAndEndsWithTheResult(t *testing.T) {
 	}) {
 		seq++
 		require.Equal(t, seq, e.Seq)
-		result, last := run.ResultOf[int](e)
+		result, last := engine.ResultOf[int](e)
 		require.Equal(t, seq == 51, last)
 		require.Equal(t, last, err != nil)
 		if last {
@@ -89,8 +90,8 @@ func TestStreamNumbersParallelEventsAndEndsWithTheResult(t *testing.T) {
 
 func TestANestedStreamAlsoFeedsTheOuterOne(t *testing.T) {
 	var outer, inner []run.EventKind
-	for e, err := range run.Stream(t.Context(), run.Options{}, func(ctx context.Context) (int, error) {
-		for e, err := range run.Stream(ctx, run.Options{}, func(ctx context.Context) (int, error) { say(ctx, "x"); return 1, nil }) {
+	for e, err := range engine.Stream(t.Context(), engine.Options{}, func(ctx context.Context) (int, error) {
+		for e, err := range engine.Stream(ctx, engine.Options{}, func(ctx context.Context) (int, error) { say(ctx, "x"); return 1, nil }) {
 			assert.NoError(t, err)
 			inner = append(inner, e.Kind)
 		}
@@ -105,7 +106,7 @@ func TestANestedStreamAlsoFeedsTheOuterOne(t *testing.T) {
 
 func TestHoweverTheLoopEndsTheWorkIsCancelled(t *testing.T) {
 	var ended error
-	stream := run.Stream(t.Context(), run.Options{}, func(ctx context.Context) (int, error) {
+	stream := engine.Stream(t.Context(), engine.Options{}, func(ctx context.Context) (int, error) {
 		var wg sync.WaitGroup
 		wg.Go(func() { say(ctx, "from another goroutine") })
 		wg.Wait()
@@ -144,17 +145,17 @@ func TestHoweverTheLoopEndsTheWorkIsCancelled(t *testing.T) {
 
 func TestHostDrainsAndThenCancels(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		opts := run.Options{Host: run.NewHost()}
-		quick, stuck := begin(t.Context(), t, run.Pipeline, "quick", opts), begin(t.Context(), t, run.Pipeline, "stuck", opts)
+		opts := engine.Options{Host: run.NewHost()}
+		quick, stuck := begin(t.Context(), t, engine.Pipeline, "quick", opts), begin(t.Context(), t, engine.Pipeline, "stuck", opts)
 		deadline, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		drained := make(chan error)
 		go func() { drained <- opts.Host.Drain(deadline) }()
 		synctest.Wait()
 
-		_, err := run.Begin(t.Context(), run.Pipeline, "new", opts)
+		_, err := engine.Begin(t.Context(), engine.Pipeline, "new", opts)
 		require.ErrorIs(t, err, run.ErrStopped)
-		begin(quick, t, run.Agent, "inner", opts).End(nil)
+		begin(quick, t, engine.Agent, "inner", opts).End(nil)
 		require.NoError(t, quick.Err())
 		quick.End(nil)
 

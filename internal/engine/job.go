@@ -1,9 +1,10 @@
-package run
+package engine
 
 import (
 	"time"
 
 	"github.com/agentmesh/agentmesh/internal/jobs"
+	"github.com/agentmesh/agentmesh/run"
 )
 
 // eventPatience is how long the end of a job waits for its event to be taken. Whoever
@@ -12,7 +13,7 @@ const eventPatience = time.Second
 
 // expect corrects a line of the bill when its job ends, in s and the scopes around it up to
 // but not including until. The run's lock must be held.
-func (s *Scope) expect(hold string, counted Line, until *Scope) {
+func (s *Scope) expect(hold string, counted run.Line, until *Scope) {
 	r := s.env.run
 	if r.shared == nil {
 		r.shared = map[any]any{}
@@ -21,7 +22,7 @@ func (s *Scope) expect(hold string, counted Line, until *Scope) {
 		quiet := until != nil || !s.Watched()
 		r.mu.Lock()
 		for at := s; at != nil && at != until; at = at.parent {
-			at.ledger.add(Line{counted.Agent, counted.Model, end.Difference})
+			at.ledger.add(run.Line{Agent: counted.Agent, Model: counted.Model, Usage: end.Difference})
 			quiet = quiet || at.ledger.retired
 		}
 		r.mu.Unlock()
@@ -31,7 +32,7 @@ func (s *Scope) expect(hold string, counted Line, until *Scope) {
 		told := make(chan struct{})
 		go func() {
 			defer close(told)
-			s.Emit(Event{Kind: CostSettled, Name: counted.Model, GenerationID: string(end.Ticket), Usage: end.Difference})
+			s.Emit(run.Event{Kind: run.CostSettled, Name: counted.Model, GenerationID: string(end.Ticket), Usage: end.Difference})
 		}()
 		select {
 		case <-told:

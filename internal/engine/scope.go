@@ -1,25 +1,18 @@
-// Package run holds what belongs to one run of a pipeline or an agent: its id,
-// where in it we are, what it has spent, and its events.
+// Package engine keeps a run while it is under way: its scopes, through which cost, evidence
+// and events rise, and its signals. Package run has what users see of these.
 //
-// All of this travels in the context, as a trace span does. Code that passes
-// its context on to an agent, a pipeline or the model client takes part in the
-// run with no further wiring.
-//
-// Most programs need only [Event] and [Bill], and perhaps [ID] for their logs.
-// [Host] watches and drains runs in a program that does without fx. [Scope] is
-// for packages that add a kind of work, as mesh and agent do.
-package run
+// It is internal because a scope of one's own, such as that of an undo, is free of some limits.
+package engine
 
 import (
 	"context"
-	"encoding/binary"
-	"encoding/hex"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/sealed"
+	"github.com/agentmesh/agentmesh/run"
 )
 
 // Kind is the kind of work that a [Scope] holds.
@@ -59,9 +52,9 @@ type Scope struct {
 // env is what a scope shares with those below it.
 type env struct {
 	run    *state
-	host   *Host
+	host   host
 	stream *listener
-	signal *atomic.Pointer[Signal]
+	signal *atomic.Pointer[run.Signal]
 	// observed is set if the host has a hook that takes events.
 	observed bool
 	// undoing is set within an undo, which a signal of the run must not stop.
@@ -71,7 +64,7 @@ type env struct {
 // state is what all scopes of a run share.
 type state struct {
 	id      string
-	signal  atomic.Pointer[Signal]
+	signal  atomic.Pointer[run.Signal]
 	holding atomic.Bool // some ledger has a hold
 
 	mu      sync.Mutex
@@ -85,23 +78,13 @@ type Options struct {
 	// keeps that run's id.
 	ID string
 	// Host watches the work, unless it begins inside a run that has a host.
-	Host *Host
+	Host *run.Host
 }
-
-type scopeKey struct{}
 
 // From returns the innermost scope of ctx, or nil outside a run.
 func From(ctx context.Context) *Scope {
-	s, _ := ctx.Value(scopeKey{}).(*Scope)
+	s, _ := ctx.Value(ctxkey.Scope{}).(*Scope)
 	return s
-}
-
-// ID returns the id of the run that ctx belongs to, or "" outside a run.
-func ID(ctx context.Context) string {
-	if s := From(ctx); s != nil {
-		return s.ID()
-	}
-	return ""
 }
 
 // Begin opens a scope within the run that ctx belongs to, or begins a run. If
@@ -110,7 +93,7 @@ func Begin(ctx context.Context, kind Kind, name string, opts Options) (*Scope, e
 	s := open(ctx, opts.ID)
 	s.kind, s.name = kind, name
 	if opts.Host != nil && s.env.host == nil {
-		if err := opts.Host.admit(s); err != nil {
+		if err := s.admit(sealed.Open(opts.Host)); err != nil {
 			return nil, err
 		}
 	}
@@ -123,13 +106,13 @@ func Begin(ctx context.Context, kind Kind, name string, opts Options) (*Scope, e
 	switch kind {
 	case Undo:
 		undo := *s.env
-		undo.signal, undo.undoing = new(atomic.Pointer[Signal]), true
+		undo.signal, undo.undoing = new(atomic.Pointer[run.Signal]), true
 		s.env = &undo
 	case Pipeline, Agent:
 		if g, ok := s.Value(ctxkey.Guard{}).(guard); ok {
 			if err := g.AdmitRun(); err != nil {
 				if s.hosted {
-					s.env.host.release(s)
+					s.env.host.Release(s)
 				}
 				return nil, err
 			}
@@ -148,7 +131,7 @@ func open(ctx context.Context, id string) *Scope {
 		return &Scope{Context: ctx, env: parent.env, parent: parent}
 	}
 	if id == "" {
-		id = NewID()
+		id = run.NewID()
 	}
 	// One allocation for the three: most runs are short.
 	root := &struct {
@@ -158,17 +141,6 @@ func open(ctx context.Context, id string) *Scope {
 	}{Context: ctx, id: id}
 	root.Scope.env, root.run, root.env.signal = &root.env, &root.state, &root.state.signal
 	return &root.Scope
-}
-
-// NewID returns 128 random bits in hexadecimal.
-func NewID() string {
-	var raw [16]byte
-	var text [32]byte
-	// The runtime's generator is ChaCha8, seeded by the system.
-	binary.LittleEndian.PutUint64(raw[:], rand.Uint64())
-	binary.LittleEndian.PutUint64(raw[8:], rand.Uint64())
-	hex.Encode(text[:], raw[:])
-	return string(text[:])
 }
 
 // Enter opens a scope directly within s. The caller must call [Scope.End].
@@ -184,7 +156,7 @@ func (s *Scope) Enter(kind Kind, name string) *Scope {
 // signals are its own, and it needs no End.
 func (s *Scope) Apart(ctx context.Context) *Scope {
 	apart := *s.env
-	apart.signal, apart.observed = new(atomic.Pointer[Signal]), apart.host != nil && apart.host.observes
+	apart.signal, apart.observed = new(atomic.Pointer[run.Signal]), apart.host != nil && apart.host.Observes()
 	return &Scope{Context: ctx, env: &apart, parent: s}
 }
 
@@ -197,7 +169,7 @@ func (s *Scope) End(err error) {
 
 func (s *Scope) end(err error) {
 	if s.hosted {
-		defer s.env.host.release(s)
+		defer s.env.host.Release(s)
 	}
 	if s.hosted || s.parent == nil {
 		s.retire()
@@ -208,7 +180,7 @@ func (s *Scope) end(err error) {
 // Value makes s the scope, and the gate for model calls, of its context.
 func (s *Scope) Value(key any) any {
 	switch key.(type) {
-	case scopeKey:
+	case ctxkey.Scope:
 		return s
 	case ctxkey.Gate:
 		return gate{s}

@@ -1,4 +1,4 @@
-package run
+package engine
 
 import (
 	"cmp"
@@ -8,6 +8,7 @@ import (
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/internal/jobs"
 	"github.com/agentmesh/agentmesh/model"
+	"github.com/agentmesh/agentmesh/run"
 )
 
 // gate is a scope in its role as an admission.Gate.
@@ -38,7 +39,7 @@ func (*attempt) Pause()  {}
 func (*attempt) Resume() {}
 
 func (a *attempt) Settle(resp *model.Response, err error) error {
-	line := Line{a.scope.agent(), cmp.Or(resp.Model, a.asked), resp.Usage}
+	line := run.Line{Agent: a.scope.agent(), Model: cmp.Or(resp.Model, a.asked), Usage: resp.Usage}
 	a.scope.enter(func(l *ledger) {
 		l.add(line)
 		l.tried, l.answered = true, l.answered || err == nil
@@ -49,11 +50,11 @@ func (a *attempt) Settle(resp *model.Response, err error) error {
 		a.scope.env.run.mu.Unlock()
 	}
 	if a.scope.Watched() && resp.Usage.ModelCalls > 0 {
-		exchange := &Exchange{Operation: "chat", Requested: a.asked, Outcome: resp.Outcome, Began: a.began, Messages: a.sent, Answer: resp.Message}
+		exchange := &run.Exchange{Operation: "chat", Requested: a.asked, Outcome: resp.Outcome, Began: a.began, Messages: a.sent, Answer: resp.Message}
 		if a.call != nil {
 			exchange.Operation = a.call.Operation
 		}
-		a.scope.Emit(Event{Kind: ModelCalled, Name: line.Model, GenerationID: resp.ID, Usage: resp.Usage, Err: err, Exchange: exchange})
+		a.scope.Emit(run.Event{Kind: run.ModelCalled, Name: line.Model, GenerationID: resp.ID, Usage: resp.Usage, Err: err, Exchange: exchange})
 	}
 	return err
 }
@@ -69,7 +70,7 @@ func (s *Scope) Attempts() (made, answered bool) {
 // Correct adds to the bill what a look-up found out about an earlier call within
 // s. The difference counts no model call, and one unpriced call less.
 func (s *Scope) Correct(modelID, generationID string, difference model.Usage) {
-	line := Line{s.agent(), modelID, difference}
+	line := run.Line{Agent: s.agent(), Model: modelID, Usage: difference}
 	s.enter(func(l *ledger) { l.add(line) })
-	s.Emit(Event{Kind: CostSettled, Name: modelID, GenerationID: generationID, Usage: difference})
+	s.Emit(run.Event{Kind: run.CostSettled, Name: modelID, GenerationID: generationID, Usage: difference})
 }
