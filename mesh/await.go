@@ -67,7 +67,7 @@ func quiet(ctx context.Context) context.Context { return context.WithValue(ctx, 
 // await waits for the workers to end or stop the run that this process has left to them.
 func (x *execution[S]) await(res *Result[S]) error {
 	id, detached := x.scope.ID(), context.WithoutCancel(x.scope)
-	if t := x.tap.Load(); t != nil {
+	if t := x.tapped(); t != nil {
 		t.Dispatched(x.scope, id)
 	}
 	defer x.keepDispatching(detached)()

@@ -24,7 +24,7 @@ func (x *execution[S]) create(seed []run.Entry) error {
 		err = x.openBook(j.Root)
 	}
 	var documents []run.Document
-	if t := x.tap.Load(); t != nil {
+	if t := x.tapped(); t != nil {
 		documents = t.Founding(x.scope, x.scope.ID())
 	}
 	if err == nil {

@@ -3,23 +3,25 @@ package mesh
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/agentmesh/agentmesh/internal/journal"
+	"github.com/agentmesh/agentmesh/internal/sealed"
 	"github.com/agentmesh/agentmesh/internal/tap"
 )
 
 // errCancelled is the cause of a run that somebody other than its caller has cancelled.
 var errCancelled = fmt.Errorf("it was cancelled: %w", context.Canceled)
 
-// Tap has t follow the durable runs that this process starts or resumes from now on,
-// until untap is called. It reports false if something else does. Package serve calls it.
-func (p *Pipeline[S]) Tap(t tap.Tap[Result[S]]) (untap func(), ok bool) {
-	return func() { p.tap.CompareAndSwap(&t, nil) }, p.tap.CompareAndSwap(nil, &t)
-}
+// tapPoint is where package serve attaches itself to a pipeline, with [tap.Attach].
+type tapPoint[S any] = sealed.Box[atomic.Pointer[tap.Tap[Result[S]]]]
+
+// tapped returns what follows the pipeline's durable runs, or nil.
+func (p *Pipeline[S]) tapped() *tap.Tap[Result[S]] { return sealed.Open(&p.tapPoint).Load() }
 
 // follower returns who follows the run, which this process has just taken, or nil.
 func (x *execution[S]) follower() (*tap.Follower[Result[S]], error) {
-	t := x.tap.Load()
+	t := x.tapped()
 	if t == nil {
 		return nil, nil
 	}

@@ -67,8 +67,10 @@ func WithContext(prepare func(context.Context) context.Context) Option {
 func WithHost(host *run.Host) Option { return func(s *settings) { s.host = host } }
 
 // RunOption configures one run.
-type RunOption func(*engine.Options)
+type RunOption func(*runSettings)
+
+type runSettings engine.Options
 
 // WithRunID names the run, such as after the request that it serves. The default
 // is random. A pipeline that runs inside another run keeps that run's id.
-func WithRunID(id string) RunOption { return func(o *engine.Options) { o.ID = id } }
+func WithRunID(id string) RunOption { return func(s *runSettings) { s.ID = id } }

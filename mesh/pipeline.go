@@ -5,13 +5,11 @@ import (
 	"context"
 	"fmt"
 	"iter"
-	"sync/atomic"
 	"time"
 
 	"github.com/agentmesh/agentmesh/internal/deep"
 	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
-	"github.com/agentmesh/agentmesh/internal/tap"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -26,7 +24,7 @@ type Pipeline[S any] struct {
 	forks    bool
 	undoer   *undoer      // nil if no node has an undo
 	states   deep.Type[S] // usable only if something needs copies
-	tap      atomic.Pointer[tap.Tap[Result[S]]]
+	tapPoint[S]
 }
 
 // Result is what came of a run.
@@ -153,9 +151,9 @@ func (p *Pipeline[S]) runOptions(options []RunOption) engine.Options {
 	if len(options) == 0 {
 		return engine.Options{Host: p.host}
 	}
-	opts := &engine.Options{Host: p.host}
+	opts := &runSettings{Host: p.host}
 	for _, option := range options {
 		option(opts)
 	}
-	return *opts
+	return engine.Options(*opts)
 }

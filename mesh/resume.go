@@ -60,7 +60,7 @@ func (p *Pipeline[S]) resume(ctx context.Context, id string, by resumer) (res Re
 		return refuse(errors.New("it cannot be resumed inside another run"))
 	}
 	patience := p.leaseTTL + min(p.leaseTTL/4, time.Second)
-	if t := p.tap.Load(); by != byCaller || t != nil && t.Impatient(ctx, id) {
+	if t := p.tapped(); by != byCaller || t != nil && t.Impatient(ctx, id) {
 		patience = 0
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -112,7 +112,7 @@ func (p *Pipeline[S]) readmit(ctx context.Context, j *journal.Journal, info run.
 	if by != byCaller {
 		ctx, err = j.AsAsked(ctx)
 	}
-	if t := p.tap.Load(); err == nil && t != nil {
+	if t := p.tapped(); err == nil && t != nil {
 		ctx, err = t.Readmit(ctx, info)
 	}
 	if err != nil {

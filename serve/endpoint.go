@@ -157,7 +157,7 @@ func (p typed[In, S, Out]) tap(s *Server) (func(), bool) {
 		f.End = func(res mesh.Result[S]) { r.end(p.outcome(res)) }
 		return f, nil
 	}
-	return p.Tap(tap.Tap[mesh.Result[S]]{Founding: founding, Dispatched: underWay, Impatient: launched, Readmit: s.readmit, Follow: follow})
+	return tap.Attach(p.Pipeline, tap.Tap[mesh.Result[S]]{Founding: founding, Dispatched: underWay, Impatient: launched, Readmit: s.readmit, Follow: follow})
 }
 
 func (p typed[In, S, Out]) outcome(res mesh.Result[S]) (_ *outcome, err error) {

@@ -7,5 +7,8 @@ type Box[T any] struct{ value T }
 
 func (b *Box[T]) open() *T { return &b.value }
 
-// Open returns what is in the box that holder embeds.
-func Open[T any](holder interface{ open() *T }) *T { return holder.open() }
+// Holder is a pointer to a Box, or to what embeds one.
+type Holder[T any] interface{ open() *T }
+
+// Open returns what is in the box.
+func Open[T any](h Holder[T]) *T { return h.open() }

@@ -4,7 +4,9 @@ package tap
 
 import (
 	"context"
+	"sync/atomic"
 
+	"github.com/agentmesh/agentmesh/internal/sealed"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -32,6 +34,13 @@ type Tap[Result any] struct {
 	Readmit func(ctx context.Context, info run.Info) (context.Context, error)
 	// Follow is called as a tenure begins, before any node runs.
 	Follow func(ctx context.Context, t Tenure) (Follower[Result], error)
+}
+
+// Attach has t follow the durable runs that this process starts or resumes of a pipeline from
+// now on, until detach is called. It reports false if something else does.
+func Attach[Result any](pipeline sealed.Holder[atomic.Pointer[Tap[Result]]], t Tap[Result]) (detach func(), ok bool) {
+	point := sealed.Open(pipeline)
+	return func() { point.CompareAndSwap(&t, nil) }, point.CompareAndSwap(nil, &t)
 }
 
 // Follower is told of one tenure.
