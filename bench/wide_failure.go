@@ -22,7 +22,7 @@ func retries(f *fixture, via way, nodes int) (operation, error) {
 		return increment(ctx, n)
 	})
 	return countingVia(f, via, nodes, repeated(nodes, flaky,
-		mesh.WithNodeDefaults(mesh.Timeout(time.Minute), mesh.Retry(mesh.RetryPolicy{InitialDelay: time.Nanosecond}))))
+		mesh.WithNodeDefaults(mesh.Timeout(time.Minute), mesh.Retry(mesh.RetryConfig{InitialDelay: time.Nanosecond}))))
 }
 
 // tolerating runs a graph that should count to want, and be carried past that many failures.

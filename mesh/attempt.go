@@ -8,11 +8,10 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/cenkalti/backoff/v7"
-
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
+	"github.com/agentmesh/agentmesh/internal/retry"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -26,7 +25,7 @@ func (p *policy) try(ctx context.Context, work func(context.Context) error) (err
 		return work(ctx)
 	}
 	scope, r := engine.From(ctx), &p.retry
-	delays := backoff.ExponentialBackOff{InitialInterval: r.InitialDelay, MaxInterval: r.MaxDelay, Multiplier: 2, RandomizationFactor: 0.25}
+	delays := retry.NewDelays(r.InitialDelay, r.MaxDelay)
 	var jobs *journal.Shelf
 	if r.MaxAttempts > 1 {
 		jobs = journal.Keep(ctx, r.RepeatWrites)
@@ -48,13 +47,11 @@ func (p *policy) try(ctx context.Context, work func(context.Context) error) (err
 		}
 		if tool := cmp.Or(scope.Wrote(), slot.Wrote()); tool != "" && !r.RepeatWrites {
 			return fmt.Errorf("%w (not retried, because tool %q has made a change that a retry could repeat; "+
-				"declare the tool read-only, idempotent or keyed, or set RetryPolicy.RepeatWrites)", err, tool)
+				"declare the tool read-only, idempotent or keyed, or set RetryConfig.RepeatWrites)", err, tool)
 		}
-		delay := min(delays.NextBackOff(), r.MaxDelay)
-		if failed, ok := errors.AsType[*model.Error](err); ok {
-			if delay = max(delay, failed.RetryAfter); delay > r.MaxDelay {
-				return err
-			}
+		delay, allowed := delays.Next(err)
+		if !allowed {
+			return err
 		}
 		if slot != nil {
 			slot.Note(journal.KindRetried, journal.ErrorOf(err))
@@ -71,13 +68,13 @@ func attemptSlot(ctx context.Context, n int) *journal.Slot {
 	return journal.From(ctx).At(strconv.Itoa(n))
 }
 
-func (r *RetryPolicy) admits(err error) bool {
+func (r *RetryConfig) admits(err error) bool {
 	_, timedOut := errors.AsType[*TimeoutError](err)
 	if _, notUndone := errors.AsType[*UndoError](err); notUndone || errors.Is(err, context.Canceled) && !timedOut {
 		return false
 	}
 	chosen := len(r.Errors) == 0 || slices.ContainsFunc(r.Errors, func(target error) bool { return errors.Is(err, target) })
-	return chosen && (!r.OnlyTransient || IsTransient(err)) && (r.If == nil || r.If(err))
+	return chosen && (!r.OnlyTransient || IsTransient(err)) && (r.When == nil || r.When(err))
 }
 
 // attempt has a frame of its own, so that what completed inside an attempt that

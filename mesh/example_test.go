@@ -111,7 +111,7 @@ func ExampleFallbackTo() {
 	g := mesh.NewGraph[Review]()
 	g.AddNode("legal", offline,
 		mesh.Timeout(time.Minute),
-		mesh.Retry(mesh.RetryPolicy{MaxAttempts: 4, OnlyTransient: true}),
+		mesh.Retry(mesh.RetryConfig{MaxAttempts: 4, OnlyTransient: true}),
 		mesh.FallbackTo("checklist"))
 	g.AddRecovery("checklist", reviewer("ticked"), mesh.OnError(mesh.Isolate))
 	g.AddEdge(mesh.Start, "legal")

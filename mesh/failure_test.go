@@ -95,8 +95,8 @@ func TestErrorModes(t *testing.T) {
 
 func TestARecoveryNodeHasItsOwnRetries(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := single(fails, mesh.Retry(mesh.RetryPolicy{MaxAttempts: 2}), mesh.FallbackTo("spare"))
-		g.AddRecovery("spare", mesh.NodeFunc[state](fails), mesh.Retry(mesh.RetryPolicy{MaxAttempts: 5}))
+		g := single(fails, mesh.Retry(mesh.RetryConfig{MaxAttempts: 2}), mesh.FallbackTo("spare"))
+		g.AddRecovery("spare", mesh.NodeFunc[state](fails), mesh.Retry(mesh.RetryConfig{MaxAttempts: 5}))
 		res, err := fail(t, g)
 		require.EqualError(t, err, `pipeline "p": node "spare": broken`)
 		require.Equal(t, 7, res.Usage.ModelCalls)

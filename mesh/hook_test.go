@@ -63,7 +63,7 @@ func TestEachAttemptGetsItsOwnResource(t *testing.T) {
 		var log []string
 		_, err := fail(t, single(func(ctx context.Context, s state) (state, error) {
 			return s, fmt.Errorf("had %v", ctx.Value(resourceKey{}))
-		}, tracing(&log, "db"), mesh.Retry(mesh.RetryPolicy{MaxAttempts: 2})))
+		}, tracing(&log, "db"), mesh.Retry(mesh.RetryConfig{MaxAttempts: 2})))
 		require.ErrorContains(t, err, "had db")
 		require.Equal(t, []string{"+db p/n#1", "-db had db", "+db p/n#2", "-db had db"}, log)
 	})

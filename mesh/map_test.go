@@ -90,7 +90,7 @@ func TestARetriedItemStartsAfresh(t *testing.T) {
 				<-ctx.Done()
 			}
 			return item[0], nil
-		}, mesh.Retry(mesh.RetryPolicy{}), mesh.Timeout(time.Second))
+		}, mesh.Retry(mesh.RetryConfig{}), mesh.Timeout(time.Second))
 		require.NoError(t, err)
 		require.Equal(t, 2, items[0].Value)
 		require.Equal(t, "2", items[0].Usage.Cost.String())
@@ -110,7 +110,7 @@ func TestMapRefusesWhatItCannotDo(t *testing.T) {
 	fn := func(context.Context, chan int) (int, error) { return 0, nil }
 	for want, option := range map[string]mesh.NodeOption{
 		"Stop or Isolate":                  mesh.OnError(mesh.SkipDependents),
-		"a retry needs copies of the item": mesh.Retry(mesh.RetryPolicy{}),
+		"a retry needs copies of the item": mesh.Retry(mesh.RetryConfig{}),
 	} {
 		_, err := mesh.Map(t.Context(), nil, 0, fn, option)
 		require.ErrorContains(t, err, want)

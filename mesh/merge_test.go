@@ -267,7 +267,7 @@ func refusal[S any](t *testing.T) string {
 		g.AddEdge("a", mesh.End)
 		return g
 	}
-	plain, retried, forked := declare(), declare(mesh.Retry(mesh.RetryPolicy{})), declare()
+	plain, retried, forked := declare(), declare(mesh.Retry(mesh.RetryConfig{})), declare()
 	plain.AddEdge(mesh.Start, "a")
 	retried.AddEdge(mesh.Start, "a")
 	forked.AddFork(mesh.Start, "a")

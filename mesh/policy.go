@@ -15,7 +15,7 @@ type NodeOption func(*policy)
 
 type policy struct {
 	timeout     time.Duration
-	retry       RetryPolicy
+	retry       RetryConfig
 	onError     ErrorMode
 	fallback    string
 	collector   bool
@@ -31,14 +31,14 @@ func Timeout(d time.Duration) NodeOption { return func(p *policy) { p.timeout = 
 // Retry tries a node again when it fails. Each attempt gets its own copy of the
 // state, so a failed one leaves no writes behind; what it spent stays on the
 // bill. Cancellation is never retried.
-func Retry(r RetryPolicy) NodeOption {
+func Retry(r RetryConfig) NodeOption {
 	r.MaxAttempts, r.Errors = cmp.Or(r.MaxAttempts, 3), slices.Clone(r.Errors)
 	return func(p *policy) { p.retry = r }
 }
 
-// RetryPolicy says which failures are tried again, and when. An error must pass
+// RetryConfig says which failures are tried again, and when. An error must pass
 // every filter that is set.
-type RetryPolicy struct {
+type RetryConfig struct {
 	// MaxAttempts counts the first attempt too. The default is 3.
 	MaxAttempts int
 	// InitialDelay doubles with each attempt, with jitter. The default is 1 s.
@@ -51,8 +51,8 @@ type RetryPolicy struct {
 	OnlyTransient bool
 	// Errors retries only errors that match one of these, by errors.Is.
 	Errors []error
-	// If retries only errors for which it returns true.
-	If func(err error) bool
+	// When retries only errors for which it returns true.
+	When func(err error) bool
 
 	// RepeatWrites also retries an attempt in which a tool has already made a
 	// change that is not idempotent, and which the next attempt may make again.

@@ -180,7 +180,7 @@ type attemptKey struct{}
 
 func (n *planned) declare(g *mesh.Graph[tally], add func(string, mesh.Node[tally], ...mesh.NodeOption), w *witness) {
 	options := []mesh.NodeOption{
-		mesh.Retry(mesh.RetryPolicy{MaxAttempts: n.attempts}), mesh.OnError(n.mode),
+		mesh.Retry(mesh.RetryConfig{MaxAttempts: n.attempts}), mesh.OnError(n.mode),
 		mesh.AroundAttempt(func(ctx context.Context, a mesh.Attempt) (context.Context, func(error) error, error) {
 			return context.WithValue(ctx, attemptKey{}, a.Number), nil, nil
 		}),

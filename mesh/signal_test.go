@@ -30,7 +30,7 @@ func TestAnExhaustedBudgetEndsTheRunWhateverTheNodeDoes(t *testing.T) {
 	drop := func(ctx context.Context, s state) (state, error) { s, _ = overspend(ctx, s); return s, nil }
 	for name, declare := range map[string]func(*mesh.Graph[state]){
 		"drops the error": func(g *mesh.Graph[state]) { g.AddFunc("a", drop) },
-		"is retried":      func(g *mesh.Graph[state]) { g.AddFunc("a", overspend, mesh.Retry(mesh.RetryPolicy{})) },
+		"is retried":      func(g *mesh.Graph[state]) { g.AddFunc("a", overspend, mesh.Retry(mesh.RetryConfig{})) },
 		"is isolated":     func(g *mesh.Graph[state]) { g.AddFunc("a", overspend, mesh.OnError(mesh.Isolate)) },
 		"panics, isolated": func(g *mesh.Graph[state]) {
 			g.AddFunc("a", func(ctx context.Context, s state) (state, error) { _, _ = drop(ctx, s); panic("oops") }, mesh.OnError(mesh.Isolate))

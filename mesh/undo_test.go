@@ -94,7 +94,7 @@ func TestAFailedAttemptIsUndoneBeforeTheNext(t *testing.T) {
 	for undoErr, want := range map[error]int{nil: 3, errStuck: 1} {
 		synctest.Test(t, func(t *testing.T) {
 			var w witness
-			_, err := fail(t, single(booking(t, &w, undoErr, fails), mesh.Retry(mesh.RetryPolicy{})))
+			_, err := fail(t, single(booking(t, &w, undoErr, fails), mesh.Retry(mesh.RetryConfig{})))
 			require.ErrorIs(t, err, errBroken)
 			require.Len(t, w.undone, want, "what could not be undone is not done again")
 		})

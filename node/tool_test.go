@@ -63,7 +63,7 @@ func TestANodeIsNotRetriedAfterAToolHasWritten(t *testing.T) {
 			_, err := payer.Run(ctx, agent.Task{Description: `{"n":1}`})
 			return n, cmp.Or(err, errOdd)
 		}
-		_, err := line(t, "p", payThenFail, mesh.Retry(mesh.RetryPolicy{InitialDelay: 1, RepeatWrites: c.repeat})).Run(t.Context(), 0)
+		_, err := line(t, "p", payThenFail, mesh.Retry(mesh.RetryConfig{InitialDelay: 1, RepeatWrites: c.repeat})).Run(t.Context(), 0)
 		require.ErrorIs(t, err, errOdd)
 		require.Equal(t, c.want, paid, name)
 		require.Equal(t, c.want == 1, strings.Contains(err.Error(), `not retried, because tool "pay"`))

@@ -67,9 +67,9 @@ func (b *builder) attempts(spec attemptsSpec) []mesh.NodeOption {
 		kind, _ := b.find("kind of error", b.errorKinds(), &r.Errors[i])
 		kinds = append(kinds, kind)
 	}
-	return append(options, mesh.Retry(mesh.RetryPolicy{
+	return append(options, mesh.Retry(mesh.RetryConfig{
 		MaxAttempts: r.MaxAttempts, InitialDelay: r.InitialDelay, MaxDelay: r.MaxDelay, OnlyTransient: r.OnlyTransient, RepeatWrites: r.RepeatWrites,
-		If: func(err error) bool {
+		When: func(err error) bool {
 			refused := errors.Is(err, ErrNotApproved) || errors.Is(err, harness.ErrUnanswered) || isA[*harness.DeniedError](err)
 			return !refused && (kinds == nil || slices.ContainsFunc(kinds, func(is func(error) bool) bool { return is(err) }))
 		},

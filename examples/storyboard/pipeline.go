@@ -29,7 +29,7 @@ func (s studio) pipeline(options ...mesh.Option) (*mesh.Pipeline[Board], error) 
 	g.AddFunc("write", s.write)
 	g.AddFunc("draw", s.draw)
 	// A retry waits for the job of the attempt before, as a resume does.
-	g.AddFunc("film", s.film, mesh.Retry(mesh.RetryPolicy{MaxAttempts: 2}))
+	g.AddFunc("film", s.film, mesh.Retry(mesh.RetryConfig{MaxAttempts: 2}))
 	g.AddFunc("save", s.save)
 	g.AddEdge(mesh.Start, "write")
 	g.AddEdge("write", "draw")

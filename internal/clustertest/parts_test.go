@@ -121,7 +121,7 @@ func failureIsNotRetried(w *world) {
 			return "", mesh.Transient(errBoom)
 		}
 		return "", fmt.Errorf("again: %w", errBoom)
-	}), mesh.Retry(mesh.RetryPolicy{MaxAttempts: 5, OnlyTransient: true, InitialDelay: 1})))
+	}), mesh.Retry(mesh.RetryConfig{MaxAttempts: 5, OnlyTransient: true, InitialDelay: 1})))
 	res, err := p.Run(w.ctx, state{}, mesh.WithRunID("r"))
 
 	w.ErrorIs(err, errBoom)

@@ -84,7 +84,7 @@ func TestACallInDoubtIsNeverReportedAsNotRun(t *testing.T) {
 	require.Equal(t, harness.PauseUnknown, openPauses(t, store, 1)[0].Kind)
 }
 
-var quickRetry = mesh.WithNodeDefaults(mesh.Retry(mesh.RetryPolicy{InitialDelay: time.Microsecond}))
+var quickRetry = mesh.WithNodeDefaults(mesh.Retry(mesh.RetryConfig{InitialDelay: time.Microsecond}))
 
 func TestARetriedNodePaysOnceUnderABusinessKey(t *testing.T) {
 	for _, store := range []run.Store{begin(t), nil} {

@@ -25,7 +25,7 @@ var (
 	sunset  = model.VideoRequest{Model: "google/veo-3.1-lite", Prompt: "A sunset", Duration: 4 * time.Second}
 	cheaply = model.Usage{ModelCalls: 1, Cost: model.MustUSD("0.15")}
 	eagerly = model.Polling{Interval: time.Millisecond}
-	thrice  = mesh.Retry(mesh.RetryPolicy{MaxAttempts: 3, InitialDelay: time.Millisecond})
+	thrice  = mesh.Retry(mesh.RetryConfig{MaxAttempts: 3, InitialDelay: time.Millisecond})
 )
 
 func film(client *openrouter.Client, polling model.Polling) step {
@@ -236,7 +236,7 @@ func TestARetryAfterAResumeGetsTheJobToo(t *testing.T) {
 
 func TestWithoutAJournalARetrySendsNeitherALostStartNorAnotherRequest(t *testing.T) {
 	t.Parallel()
-	srv, twice := ort.Start(t), mesh.WithNodeDefaults(mesh.Retry(mesh.RetryPolicy{MaxAttempts: 2, InitialDelay: time.Millisecond}))
+	srv, twice := ort.Start(t), mesh.WithNodeDefaults(mesh.Retry(mesh.RetryConfig{MaxAttempts: 2, InitialDelay: time.Millisecond}))
 	srv.ScriptJobs(ort.Job{StartFault: ort.Drop{}})
 	_, err := inner(t, chain(film(srv.Client(), eagerly)), twice).Run(t.Context(), state{})
 	require.ErrorIs(t, err, model.ErrOutcomeUnknown)

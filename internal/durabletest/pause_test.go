@@ -195,7 +195,7 @@ func TestADroppedPauseStillHoldsWhatFollows(t *testing.T) {
 		_, _ = sub.Run(ctx, s)
 		_, _ = mesh.Map(ctx, []state{s}, 1, pay)
 		return s, nil
-	}), mesh.WithNodeDefaults(mesh.Retry(mesh.RetryPolicy{}), mesh.OnError(mesh.Isolate)))
+	}), mesh.WithNodeDefaults(mesh.Retry(mesh.RetryConfig{}), mesh.OnError(mesh.Isolate)))
 	start(t.Context(), t, p, run.ErrPaused)
 	require.Empty(t, paid.all())
 	decide(t, store, openPauses(t, store, 1)[0], harness.Decision{Answer: []byte("10")})

@@ -120,7 +120,7 @@ func TestRetriesFallbacksAndIsolatedFailuresAreReplayed(t *testing.T) {
 		_, err := mesh.Map(ctx, []state{{}}, 0, within(did.step("item"), fail), mesh.OnError(mesh.Isolate))
 		return err
 	}))
-	g.AddFunc("flaky", within(ask(srv.Client(), "again"), do(firstTime(errBoom)), do(cutOff())), mesh.Retry(mesh.RetryPolicy{InitialDelay: time.Microsecond}))
+	g.AddFunc("flaky", within(ask(srv.Client(), "again"), do(firstTime(errBoom)), do(cutOff())), mesh.Retry(mesh.RetryConfig{InitialDelay: time.Microsecond}))
 	for from, to := range map[string]string{mesh.Start: "isolated", "isolated": "primary", "primary": "items", "items": "flaky", "flaky": mesh.End} {
 		g.AddEdge(from, to)
 	}

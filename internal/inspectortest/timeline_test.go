@@ -42,7 +42,7 @@ func TestLoopsMapsRetriesAndInnerPipelinesHaveOneRowEachAcrossResumes(t *testing
 		}
 		_, err := clerk.Run(ctx, agent.Task{Description: "refund " + strconv.Itoa(n)})
 		return n + 1, err
-	}, mesh.Retry(mesh.RetryPolicy{InitialDelay: time.Nanosecond}))
+	}, mesh.Retry(mesh.RetryConfig{InitialDelay: time.Nanosecond}))
 	g.AddEdge(mesh.Start, "map")
 	g.AddEdge("map", "pay")
 	g.AddConditionalEdge("pay", func(n int) string { return [...]string{1: "pay", 2: mesh.End}[n] }, "pay", mesh.End)

@@ -52,7 +52,7 @@ func holdOf(ticket model.Ticket) string { return strings.TrimPrefix(string(ticke
 var (
 	errStartUnknown = &model.Error{Kind: model.ErrOutcomeUnknown, Message: "an earlier start of this job may have bought it, so it is not sent again"}
 	errOtherJob     = &model.Error{Kind: model.ErrInvalidRequest, Message: "the job of an earlier attempt is still running, and this attempt asks for another; " +
-		"make the request in an earlier node, or set RetryPolicy.RepeatWrites"}
+		"make the request in an earlier node, or set RetryConfig.RepeatWrites"}
 )
 
 // Shelf is the context of work that may be retried, with or without a journal. It keeps the

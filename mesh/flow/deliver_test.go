@@ -45,7 +45,7 @@ func TestAStepGetsItsValuesAfterASiblingAndOnARetry(t *testing.T) {
 			return nil, errors.New("not yet")
 		}
 		return values, nil
-	}, mesh.Retry(mesh.RetryPolicy{InitialDelay: time.Nanosecond}))
+	}, mesh.Retry(mesh.RetryConfig{InitialDelay: time.Nanosecond}))
 	b := flow.New[int](first)
 	b.Connect(first, last)
 	b.Connect(first, last)

@@ -102,7 +102,7 @@ func TestAJobThatARetriedNodeTakesOverCountsOnce(t *testing.T) {
 			err = errBusy
 		}
 		return 0, err
-	}, mesh.Retry(mesh.RetryPolicy{MaxAttempts: 2, InitialDelay: 1}))
+	}, mesh.Retry(mesh.RetryConfig{MaxAttempts: 2, InitialDelay: 1}))
 	g.AddEdge(mesh.Start, "film")
 	g.AddEdge("film", mesh.End)
 	res, err := must(g.Compile("p")).Run(capped(t.Context(), "1"), 0)

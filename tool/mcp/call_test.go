@@ -149,7 +149,7 @@ func calling(t *testing.T, act tool.Tool, options ...mesh.Option) *mesh.Pipeline
 	g.AddFunc("act", func(ctx context.Context, _ string) (string, error) {
 		result, err := harness.CallTool(ctx, act, tool.Call{})
 		return result.Text, err
-	}, mesh.Retry(mesh.RetryPolicy{MaxAttempts: 3, InitialDelay: 1}))
+	}, mesh.Retry(mesh.RetryConfig{MaxAttempts: 3, InitialDelay: 1}))
 	g.AddEdge(mesh.Start, "act")
 	g.AddEdge("act", mesh.End)
 	p, err := g.Compile("p", options...)

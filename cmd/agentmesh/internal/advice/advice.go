@@ -8,7 +8,7 @@ var keys = strings.NewReplacer(
 	"raise Config.MaxTurns", "raise maxTurns",
 	"raise Options.MaxTokens", "raise options.maxTokens",
 	"raise mesh.WithMaxSteps", "raise settings.maxSteps",
-	"declare the tool read-only, idempotent or keyed, or set RetryPolicy.RepeatWrites", "to retry all the same, set retry.repeatWrites",
+	"declare the tool read-only, idempotent or keyed, or set RetryConfig.RepeatWrites", "to retry all the same, set retry.repeatWrites",
 	"set Query.IncludeFree", "set cheapest.includeFree",
 	"; Find lists them with Query.IncludeUnpriced", "",
 	"in Extra has a field of its own in model.Request", "in options.extra has a key of its own",
