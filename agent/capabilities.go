@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/catalogs"
 	"github.com/agentmesh/agentmesh/model"
 )
 
@@ -98,7 +98,7 @@ func (a *Agent) capable() model.Capable {
 type listed struct{ chat model.Chat }
 
 func (l listed) Capabilities(ctx context.Context, modelID string) (model.Capabilities, error) {
-	models := harness.CatalogOf(ctx, l.chat)
+	models := catalogs.Of(ctx, l.chat)
 	if models == nil || modelID == "" {
 		return model.Capabilities{}, fmt.Errorf("what %s can do is unknown: the model.Chat is not model.Capable; "+
 			"set Model, and put a catalog into the context with catalog.NewContext", cmp.Or(modelID, "the default model"))

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/catalogs"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/extent"
 	"github.com/agentmesh/agentmesh/internal/journal"
@@ -130,7 +130,7 @@ func (j *job) contextLength() (limit int, err error) {
 		return cmp.Or(limit, c.contextLength), nil
 	}
 	limit, err = journal.Memo(j.scope, "context", [2]string{j.req.SessionID, j.req.Model}, func(ctx context.Context) (int, error) {
-		if models := harness.CatalogOf(ctx, j.chat); models != nil && j.req.Model != "" {
+		if models := catalogs.Of(ctx, j.chat); models != nil && j.req.Model != "" {
 			if m, err := models.Get(ctx, j.req.Model); err == nil {
 				return m.ContextLength, nil
 			}

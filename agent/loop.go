@@ -108,10 +108,12 @@ func (a *Agent) run(ctx context.Context, task *Task, shape *shape) (res Result, 
 	return res, a.wrap(err)
 }
 
+var enterAgent = engine.EnterAgent.(func(*engine.Scope, harness.Budget) (_ context.Context, leave func(), err error))
+
 // work does the task within the agent's own rules.
 func (j *job) work(route routing.Preferences) (_ draft, err error) {
 	defer engine.Recover(&err) // guardrails and prompts are the user's code
-	ctx, leave, err := harness.EnterAgent(j.scope, j.cfg.Budget)
+	ctx, leave, err := enterAgent(j.scope, j.cfg.Budget)
 	defer leave()
 	if err == nil && ctx != j.scope {
 		j.scope, err = engine.Begin(ctx, engine.Group, "", engine.Options{})
@@ -305,7 +307,7 @@ func (j *job) check(d *draft) (*guardrail.ViolationError, error) {
 	if len(j.task.Verifiers) == 0 {
 		return nil, nil
 	}
-	err := harness.Verify(j.scope, harness.NewClaim(d.text, j.scope.Record().Evidence), j.task.Verifiers...)
+	err := harness.Verify(j.scope, d.text, j.scope.Record().Evidence, j.task.Verifiers...)
 	if refusal, ok := err.(*harness.VerificationError); ok { //nolint:errorlint // a wrapped one is a verifier's own trouble
 		return &guardrail.ViolationError{Guardrail: refusal.Verifier, Reason: refusal.Reason}, err
 	}

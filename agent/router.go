@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/agentmesh/agentmesh/catalog"
-	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/catalogs"
 	"github.com/agentmesh/agentmesh/internal/extent"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
@@ -92,7 +92,7 @@ func (j *job) route() error {
 }
 
 func (j *job) askRouters(ctx context.Context) (_ string, err error) {
-	turn := Turn{Model: j.configuredModel(), Number: j.turns, Rejections: j.rejections, Request: j.req, Catalog: harness.CatalogOf(ctx, j.chat)}
+	turn := Turn{Model: j.configuredModel(), Number: j.turns, Rejections: j.rejections, Request: j.req, Catalog: catalogs.Of(ctx, j.chat)}
 	for i := 0; i < len(j.cfg.Routers) && err == nil; i++ {
 		turn.Model, err = j.cfg.Routers[i](ctx, turn)
 	}

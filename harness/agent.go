@@ -12,10 +12,12 @@ import (
 // maxNesting ends a tool that runs its own agent for ever, where no budget does.
 const maxNesting = 32
 
-// EnterAgent admits the agent whose scope has just begun, and returns the context
+func init() { engine.EnterAgent = enterAgent }
+
+// enterAgent admits the agent whose scope has just begun, and returns the context
 // for its work: with its own budget, which may be zero, and with what the policy
 // providers grant it. Call leave when the work is done.
-func EnterAgent(scope *engine.Scope, budget Budget) (_ context.Context, leave func(), err error) {
+func enterAgent(scope *engine.Scope, budget Budget) (_ context.Context, leave func(), err error) {
 	var ctx context.Context = scope
 	leave = func() {}
 	if scope.Depth() > maxNesting && len(scope.Agents()) > maxNesting {

@@ -64,7 +64,7 @@ func (c *toolCall) approve(g grant) error {
 	outermost, within := -1, time.Duration(0)
 	for _, p := range g {
 		if p.rule.Approve.Has(c.spec.Does()) {
-			if within = lower(within, p.rule.ApproveWithin); outermost < 0 || p.depth < outermost {
+			if within = lower(within, p.rule.ApprovalTimeout); outermost < 0 || p.depth < outermost {
 				outermost = p.depth
 			}
 		}

@@ -2,9 +2,8 @@ package harness
 
 import (
 	"context"
+	"maps"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/internal/jobs"
@@ -139,36 +138,30 @@ func (b *balance) claimLookUps(ctx context.Context) (due map[string]unpriced, un
 // lookUp settles the claimed calls whose bills can be found. The others stay held.
 func (s *share) lookUp(caller context.Context, due map[string]unpriced) {
 	source, _ := catalog.FromContext(caller).(biller)
-	ctx, cancel := context.WithTimeout(caller, lookUpTimeout)
-	defer cancel()
-	var asking errgroup.Group
-	asking.SetLimit(lookUpsAtOnce)
-	for generation, u := range due {
-		asking.Go(func() error {
-			p := pending{source: source, generation: generation, known: u.Known, held: u.Held}
-			billed, err := p.ask(ctx)
-			found := err == nil && billed.UnpricedCalls == 0
-			_, difference := p.found(billed)
-			return s.update(context.WithoutCancel(ctx), s.key, func(state *balance) bool {
-				u, open := state.Unpriced[generation]
-				if !open {
-					return false
-				}
-				switch u.Busy = (time.Time{}); {
-				case found:
-					state.Usage = state.Usage.Add(difference)
-					state.Held.add(p.held, -1)
-				case caller.Err() != nil: // which says nothing of the look-up, so another may try
-					u.NotBefore = time.Time{}
-				default:
-					u.Tries++
-				}
-				if state.Unpriced[generation] = u; found || u.Tries >= maxLookUps {
-					delete(state.Unpriced, generation)
-				}
-				return true
-			})
+	askEach(caller, maps.All(due), func(ctx context.Context, generation string, u unpriced) {
+		p := pending{source: source, generation: generation, known: u.Known, held: u.Held}
+		billed, err := p.ask(ctx)
+		found := err == nil && billed.UnpricedCalls == 0
+		_, difference := p.found(billed)
+		// A claim that cannot be given back runs out.
+		_ = s.update(context.WithoutCancel(ctx), s.key, func(state *balance) bool {
+			u, open := state.Unpriced[generation]
+			if !open {
+				return false
+			}
+			switch u.Busy = (time.Time{}); {
+			case found:
+				state.Usage = state.Usage.Add(difference)
+				state.Held.add(p.held, -1)
+			case caller.Err() != nil: // which says nothing of the look-up, so another may try
+				u.NotBefore = time.Time{}
+			default:
+				u.Tries++
+			}
+			if state.Unpriced[generation] = u; found || u.Tries >= maxLookUps {
+				delete(state.Unpriced, generation)
+			}
+			return true
 		})
-	}
-	_ = asking.Wait() // a claim that cannot be given back runs out
+	})
 }

@@ -5,12 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"runtime"
 	"sync/atomic"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/internal/engine"
@@ -158,18 +157,10 @@ func (a *account) claimPolls(ctx context.Context, pause time.Duration) func() {
 }
 
 func pollAll(ctx context.Context, due map[model.Ticket]poller) {
-	ctx, cancel := context.WithTimeout(ctx, lookUpTimeout)
-	defer cancel()
-	var asking errgroup.Group
-	asking.SetLimit(lookUpsAtOnce)
-	for ticket, source := range due {
-		asking.Go(func() (err error) {
-			defer engine.Recover(&err)
-			source.PollJob(ctx, ticket)
-			return nil
-		})
-	}
-	_ = asking.Wait() // a job that cannot be polled stays held
+	askEach(ctx, maps.All(due), func(ctx context.Context, ticket model.Ticket, source poller) {
+		defer engine.Recover(new(error)) // a job that cannot be polled stays held
+		source.PollJob(ctx, ticket)
+	})
 }
 
 // doubtJob pauses as for a write. The answer is the name of the job, if it was bought.

@@ -2,6 +2,8 @@ package harness
 
 import (
 	"context"
+	"iter"
+	"slices"
 	"sync"
 	"time"
 
@@ -99,34 +101,38 @@ func (a *account) expectLookUp(at time.Time) {
 	}
 }
 
-func resolve(caller context.Context, due []*reservation) {
-	ctx, cancel := context.WithTimeout(caller, lookUpTimeout)
+// askEach does the look-ups that are due, a few at once and within one timeout, and waits for them.
+func askEach[K, V any](ctx context.Context, due iter.Seq2[K, V], ask func(context.Context, K, V)) {
+	ctx, cancel := context.WithTimeout(ctx, lookUpTimeout)
 	defer cancel()
 	var asking errgroup.Group
-	var telling sync.WaitGroup
 	asking.SetLimit(lookUpsAtOnce)
-	for _, r := range due {
-		asking.Go(func() error {
-			p := r.pending
-			billed, err := p.ask(ctx)
-			switch {
-			case err == nil && billed.UnpricedCalls == 0:
-				difference := r.resolve(billed)
-				if p.slot != nil {
-					p.slot.Note(journal.KindCorrected, journal.Charge{Generation: p.generation, Usage: difference})
-				}
-				if p.scope != nil {
-					telling.Go(func() { p.scope.Correct(p.model, p.generation, difference) })
-				}
-			case caller.Err() != nil: // which says nothing of the look-up, so another may try
-				r.postpone(0)
-			default:
-				r.postpone(lookUpPause)
-			}
-			return nil
-		})
+	for k, v := range due {
+		asking.Go(func() error { ask(ctx, k, v); return nil })
 	}
-	_ = asking.Wait() // a look-up that fails leaves its reservation held
+	_ = asking.Wait()
+}
+
+func resolve(caller context.Context, due []*reservation) {
+	var telling sync.WaitGroup
+	askEach(caller, slices.All(due), func(ctx context.Context, _ int, r *reservation) {
+		p := r.pending
+		billed, err := p.ask(ctx)
+		switch {
+		case err == nil && billed.UnpricedCalls == 0:
+			difference := r.resolve(billed)
+			if p.slot != nil {
+				p.slot.Note(journal.KindCorrected, journal.Charge{Generation: p.generation, Usage: difference})
+			}
+			if p.scope != nil {
+				telling.Go(func() { p.scope.Correct(p.model, p.generation, difference) })
+			}
+		case caller.Err() != nil: // which says nothing of the look-up, so another may try
+			r.postpone(0)
+		default:
+			r.postpone(lookUpPause)
+		}
+	})
 
 	// A correction is an event, and the loop that is to take it may be our caller.
 	told := make(chan struct{})

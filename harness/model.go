@@ -14,6 +14,8 @@
 // Agents and the OpenRouter client use the gate by themselves. A node needs
 // [Complete] only for a [model.Chat] of another make, and [CallTool] to run a
 // tool without an agent.
+//
+// [Relay] and [RelayCall] are there for package middleware, and may change with it.
 package harness
 
 import (
@@ -24,6 +26,7 @@ import (
 	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/internal/admission"
 	"github.com/agentmesh/agentmesh/internal/callid"
+	"github.com/agentmesh/agentmesh/internal/catalogs"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
 	"github.com/agentmesh/agentmesh/internal/engine"
@@ -140,7 +143,7 @@ func admitWhole(outer context.Context, scope *engine.Scope, chat model.Chat, req
 		return scope, req, whole, err
 	}
 	var ctx context.Context = scope
-	if prices := CatalogOf(ctx, chat); prices != nil {
+	if prices := catalogs.Of(ctx, chat); prices != nil {
 		ctx = catalog.NewContext(ctx, prices)
 	}
 	tightened := *req

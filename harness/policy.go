@@ -29,9 +29,9 @@ type Policy struct {
 	Network bool `json:"network,omitempty"`
 	// Approve names the effects for which each call needs an [Approver].
 	Approve tool.Effects `json:"approve,omitempty"`
-	// ApproveWithin is how long a durable run waits for an approval before it takes
+	// ApprovalTimeout is how long a durable run waits for an approval before it takes
 	// that as refused. The default is a week.
-	ApproveWithin time.Duration `json:"approve_within,omitempty"`
+	ApprovalTimeout time.Duration `json:"approve_within,omitempty"`
 
 	refusal string // says why the harness itself put in a policy that denies all
 }

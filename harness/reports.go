@@ -1,10 +1,8 @@
 package harness
 
 import (
-	"context"
 	"reflect"
 
-	"github.com/agentmesh/agentmesh/catalog"
 	"github.com/agentmesh/agentmesh/model"
 )
 
@@ -73,18 +71,4 @@ func leadsTo(client reflect.Value, isClient, wanted func(reflect.Type) bool, dep
 		}
 	}
 	return len(inner) > 0
-}
-
-// CatalogOf returns the catalog of chat's models: its own, that of the chat which
-// its Unwrap method returns, or else the one in ctx, or nil.
-func CatalogOf(ctx context.Context, chat model.Chat) catalog.Catalog {
-	switch c := chat.(type) {
-	case interface{ Catalog() *catalog.Cache }:
-		return c.Catalog()
-	case catalog.Catalog:
-		return c
-	case interface{ Unwrap() model.Chat }:
-		return CatalogOf(ctx, c.Unwrap())
-	}
-	return catalog.FromContext(ctx)
 }

@@ -18,8 +18,8 @@ type Claim struct {
 	Evidence, Void []run.Evidence
 }
 
-// NewClaim sorts evidence by whether it still holds.
-func NewClaim(output string, evidence []run.Evidence) Claim {
+// newClaim sorts evidence by whether it still holds.
+func newClaim(output string, evidence []run.Evidence) Claim {
 	c := Claim{Output: output}
 	for _, e := range evidence {
 		if e.Void {
@@ -53,10 +53,11 @@ func (e *VerificationError) Error() string {
 	return fmt.Sprintf("verifier %q is not satisfied: %s", e.Verifier, e.Reason)
 }
 
-// Verify asks each verifier in turn, and returns the first refusal as a
-// [*VerificationError]. An agent does this for its task's verifiers; a node can
-// do it with the evidence of a result, or of [EvidenceOf].
-func Verify(ctx context.Context, claim Claim, verifiers ...Verifier) error {
+// Verify puts the [Claim] of output and evidence to each verifier in turn, and returns
+// the first refusal as a [*VerificationError]. An agent does this for its task's
+// verifiers; a node can do it with the evidence of a result, or of [EvidenceOf].
+func Verify(ctx context.Context, output string, evidence []run.Evidence, verifiers ...Verifier) error {
+	claim := newClaim(output, evidence)
 	for _, v := range verifiers {
 		if err := v.judge(ctx, claim); err != nil {
 			return err

@@ -16,7 +16,7 @@ func TestPassedReadsExitCodesAndNoProse(t *testing.T) {
 		return run.Evidence{Kind: "check", Subject: "test", ExitCode: code, Void: void, At: time.Unix(second, 0), Fields: map[string]string{"output": "10 failed"}}
 	}
 	verdict := func(evidence ...run.Evidence) error {
-		return harness.Verify(t.Context(), harness.NewClaim("0 failed", evidence), harness.Passed("check", "test"))
+		return harness.Verify(t.Context(), "0 failed", evidence, harness.Passed("check", "test"))
 	}
 	pass, fail := new(0), new(1)
 	require.EqualError(t, verdict(check(1, fail, false)), `verifier "test" is not satisfied: the check "test" ended with exit code 1`)

@@ -25,7 +25,7 @@ func (spec *policySpec) policy() *harness.Policy {
 	}
 	p := &harness.Policy{
 		Tools: spec.Tools, Resources: spec.Resources, ReadOnlyResources: spec.ReadOnlyResources,
-		Network: spec.Network == nil || *spec.Network, ApproveWithin: spec.ApproveWithin,
+		Network: spec.Network == nil || *spec.Network, ApprovalTimeout: spec.ApproveWithin,
 	}
 	if p.Tools == nil {
 		p.Tools = everything

@@ -129,7 +129,7 @@ func TestAQuestionTakesOnlyAnAnswerThatFits(t *testing.T) {
 func TestWhatExpiresIsRefused(t *testing.T) {
 	store, paid := begin(t), new(tally)
 	policy := approveWrites
-	policy.ApproveWithin = time.Nanosecond
+	policy.ApprovalTimeout = time.Nanosecond
 	p := compile(t, store, chain(call(paid.refund(nil), "1")))
 	_, err := p.Run(harness.WithPolicy(t.Context(), policy), state{})
 	require.ErrorContains(t, err, "nobody decided in time")

@@ -126,6 +126,10 @@ func Begin(ctx context.Context, kind Kind, name string, opts Options) (*Scope, e
 // guard is the harness's say in whether a pipeline or an agent may begin.
 type guard interface{ AdmitRun() error }
 
+// EnterAgent is the harness's admission of an agent, which package harness sets for package
+// agent. It has no type here, since it takes a harness.Budget.
+var EnterAgent any
+
 func open(ctx context.Context, id string) *Scope {
 	if parent := From(ctx); parent != nil {
 		return &Scope{Context: ctx, env: parent.env, parent: parent}

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/time/rate"
 
-	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/catalogs"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/model/middleware"
 	"github.com/agentmesh/agentmesh/openrouter/openroutertest"
@@ -69,8 +69,8 @@ func TestAbilitiesAreKeptExactly(t *testing.T) {
 		require.Equal(t, abilities(remote), abilities(must(middleware.Remote(remote, nil, nil))))
 	}
 	client := openroutertest.Start(t).Client()
-	require.Same(t, client.Catalog(), harness.CatalogOf(t.Context(), must(middleware.Chat(must(middleware.Chat(client))))))
-	require.Nil(t, harness.CatalogOf(t.Context(), must(middleware.Chat(s))))
+	require.Same(t, client.Catalog(), catalogs.Of(t.Context(), must(middleware.Chat(must(middleware.Chat(client))))))
+	require.Nil(t, catalogs.Of(t.Context(), must(middleware.Chat(s))))
 }
 
 func TestNoCallBypassesALayer(t *testing.T) {

@@ -109,7 +109,7 @@ func TestACheckCountsUntilSomethingChanges(t *testing.T) {
 	defer scope.End(nil)
 	f.ctx = scope
 	verify := func() error {
-		return harness.Verify(scope, harness.NewClaim("", harness.EvidenceOf(scope)), harness.Passed(shell.EvidenceCheck, "fixed"))
+		return harness.Verify(scope, "", harness.EvidenceOf(scope), harness.Passed(shell.EvidenceCheck, "fixed"))
 	}
 	use := func(check tool.Tool) string {
 		res, err := harness.CallTool(scope, check, tool.Call{})
