@@ -72,9 +72,9 @@ type Exchange struct {
 	Answer   Message   `json:"answer"`
 }
 
-// Messages returns the exchange of the chat whose run.ModelCalled event has this id. It takes
+// Exchange returns that of the chat whose run.ModelCalled event has this id. It takes
 // [Permissions.Inspect].
-func (c *Client) Messages(ctx context.Context, id string, event int64) (whole Exchange, err error) {
+func (c *Client) Exchange(ctx context.Context, id string, event int64) (whole Exchange, err error) {
 	if _, err := c.findIf(ctx, id, c.may.Inspect, "inspect"); err != nil {
 		return whole, err
 	}

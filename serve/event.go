@@ -50,7 +50,7 @@ type Event struct {
 	Run      *Run `json:"run,omitempty"`
 }
 
-// ModelCall is the detail of one attempt of a model call. [Client.Messages] has those of a chat.
+// ModelCall is the detail of one attempt of a model call. [Client.Exchange] has the messages of a chat.
 type ModelCall struct {
 	Operation    string             `json:"operation"`
 	Began        time.Time          `json:"began"`

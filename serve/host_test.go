@@ -126,7 +126,7 @@ func TestAServerTakesNoIdentityOfItsOwn(t *testing.T) {
 
 func TestALimitCanBeLifted(t *testing.T) {
 	s := newWorld(t).serve(func(c *serve.Config) {
-		c.MaxRuns, c.MaxRunsPerSubject, c.MaxBodyBytes = math.MaxInt, math.MaxInt, math.MaxInt64
+		c.MaxRuns, c.MaxRunsPerSubject, c.MaxBodyBytes = math.MaxInt, math.MaxInt, math.MaxInt
 	})
 	s.until(run.Completed, "bob", s.start("bob", "hi"))
 }

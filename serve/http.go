@@ -68,7 +68,7 @@ func (s *Server) readBody[T any](w http.ResponseWriter, r *http.Request, into *T
 }
 
 func (s *Server) body(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	limit := s.cfg.MaxBodyBytes
+	limit := int64(s.cfg.MaxBodyBytes)
 	tooLarge := problem(http.StatusRequestEntityTooLarge, "the body may have %d bytes", limit)
 	if kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); kind != "application/json" {
 		return nil, problem(http.StatusUnsupportedMediaType, "send the body with the header Content-Type: application/json")

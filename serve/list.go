@@ -11,8 +11,8 @@ import (
 	"github.com/agentmesh/agentmesh/run"
 )
 
-// Query selects runs. A field that is not set selects all.
-type Query struct {
+// RunFilter selects runs. A field that is not set selects all.
+type RunFilter struct {
 	Pipeline string
 	Statuses []run.Status
 	// After is the Next of the page before. Limit is 50 by default, and at most 500.
@@ -39,7 +39,7 @@ func pageSize(limit int) (int, error) {
 var allStatuses = []run.Status{run.Running, run.Paused, run.Suspended, run.Completed, run.Failed, run.Cancelled}
 
 // Runs lists the runs that the caller sees, the newest first.
-func (c *Client) Runs(ctx context.Context, q Query) (Page[Run], error) {
+func (c *Client) Runs(ctx context.Context, q RunFilter) (Page[Run], error) {
 	page := Page[Run]{Items: []Run{}}
 	f, err := c.filter(q)
 	if err != nil {
@@ -71,7 +71,7 @@ func (c *Client) Runs(ctx context.Context, q Query) (Page[Run], error) {
 	return page, nil
 }
 
-func (c *Client) filter(q Query) (f run.Filter, err error) {
+func (c *Client) filter(q RunFilter) (f run.Filter, err error) {
 	if f = (run.Filter{Pipeline: q.Pipeline, Statuses: q.Statuses}); !c.may.Oversee {
 		f.Subject = c.identity.Subject
 	}

@@ -57,15 +57,15 @@ func (c *Client) pausesOf(ctx context.Context, info *run.Info, after string, lim
 	return open, err
 }
 
-// PauseQuery selects pauses. After and Limit are as in [Query].
-type PauseQuery struct {
+// PauseFilter selects pauses. After and Limit are as in [RunFilter].
+type PauseFilter struct {
 	RunID string
 	After string
 	Limit int
 }
 
 // Pauses lists the pauses that wait for a decision, of the runs that the caller sees.
-func (c *Client) Pauses(ctx context.Context, q PauseQuery) (Page[Pause], error) {
+func (c *Client) Pauses(ctx context.Context, q PauseFilter) (Page[Pause], error) {
 	page := Page[Pause]{Items: []Pause{}}
 	limit, err := pageSize(q.Limit)
 	switch {

@@ -20,14 +20,14 @@ func (s *Server) routes() []route {
 				return Page[Description]{Items: s.Pipelines()}, nil
 			}),
 		answer(startRun, "POST /pipelines/{name}/runs", accepted, "Start a run",
-			func(c *Client, r *http.Request, o Order) (Run, error) {
-				o.Key = r.Header.Get(keyHeader)
-				return c.Start(r.Context(), r.PathValue("name"), o)
+			func(c *Client, r *http.Request, req StartRequest) (Run, error) {
+				req.Key = r.Header.Get(keyHeader)
+				return c.Start(r.Context(), r.PathValue("name"), req)
 			}).with(keyHeader),
 		answer("listRuns", "GET /runs", ok, "The runs that the caller sees, the newest first",
 			func(c *Client, r *http.Request, _ none) (Page[Run], error) {
 				v := r.URL.Query()
-				q := Query{Pipeline: v.Get("pipeline"), After: v.Get("after"), Limit: number(v.Get("limit"))}
+				q := RunFilter{Pipeline: v.Get("pipeline"), After: v.Get("after"), Limit: number(v.Get("limit"))}
 				for status := range strings.FieldsFuncSeq(strings.Join(v["status"], ","), func(r rune) bool { return r == ',' }) {
 					q.Statuses = append(q.Statuses, run.Status(status))
 				}
@@ -43,9 +43,9 @@ func (s *Server) routes() []route {
 		answer("resumeRun", "POST /runs/{id}/resume", accepted, "Go on with a run that has stopped or failed",
 			func(c *Client, r *http.Request, _ none) (Run, error) { return c.Resume(r.Context(), r.PathValue("id")) }),
 		answer("forkRun", "POST /runs/{id}/fork", accepted, "Start a run from a step of this one; takes the permission fork",
-			func(c *Client, r *http.Request, b Branch) (Run, error) {
-				b.Key = r.Header.Get(keyHeader)
-				return c.Fork(r.Context(), r.PathValue("id"), b)
+			func(c *Client, r *http.Request, req ForkRequest) (Run, error) {
+				req.Key = r.Header.Get(keyHeader)
+				return c.Fork(r.Context(), r.PathValue("id"), req)
 			}).with(keyHeader),
 		answer("listSteps", "GET /runs/{id}/steps", ok, "The nodes that a run has finished; takes the permission inspect",
 			func(c *Client, r *http.Request, _ none) (Page[Step], error) {
@@ -58,12 +58,12 @@ func (s *Server) routes() []route {
 			}),
 		answer("getMessages", "GET /runs/{id}/events/{event}/messages", ok, "The messages of a model_called event; takes the permission inspect",
 			func(c *Client, r *http.Request, _ none) (Exchange, error) {
-				return c.Messages(r.Context(), r.PathValue("id"), int64(number(r.PathValue("event"))))
+				return c.Exchange(r.Context(), r.PathValue("id"), int64(number(r.PathValue("event"))))
 			}),
 		answer("listPauses", "GET /pauses", ok, "The approvals and questions that wait",
 			func(c *Client, r *http.Request, _ none) (Page[Pause], error) {
 				v := r.URL.Query()
-				return c.Pauses(r.Context(), PauseQuery{v.Get("run"), v.Get("after"), number(v.Get("limit"))})
+				return c.Pauses(r.Context(), PauseFilter{v.Get("run"), v.Get("after"), number(v.Get("limit"))})
 			}).with("run", "after", "limit"),
 		answer("decidePause", "POST /pauses/{id}/decision", accepted, "Decide a pause, and have its run go on; takes the permission approve or answer",
 			func(c *Client, r *http.Request, d Decision) (Run, error) {

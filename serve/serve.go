@@ -6,9 +6,15 @@
 //
 // It is closed by default. The host says who makes each request, a subject sees only
 // its own runs, and all else takes one of the [Permissions]. A [Client] is the same
-// service for one caller in Go, on which other protocols are built.
+// service for one caller in Go.
 //
 // All that a server knows is in the store, so any number of them can share one.
+//
+// # Other protocols
+//
+// Packages a2a and mcp put other protocols in front of a server. Only such a front needs
+// [Server.Guard] to admit its requests, [Server.Problem] and [Server.Refuse] to answer with an
+// error, [Client.Note] to remember something of a run, and [Client.Watch] to report progress.
 package serve
 
 import (
@@ -51,7 +57,7 @@ type Config struct {
 	// of events may be open.
 	MaxRuns, MaxRunsPerSubject int
 	// MaxBodyBytes limits a request's body. The default is 1 MiB.
-	MaxBodyBytes int64
+	MaxBodyBytes int
 
 	// TrustedOrigins, such as "https://app.example.com", are other sites whose pages may make
 	// requests that change something. The headers of CORS are the host's to add.
@@ -131,7 +137,7 @@ func (s *Server) open() (err error) {
 		return errors.New("Config.Identify is needed: a server is never open to all by default")
 	case len(cfg.Endpoints) == 0:
 		return errors.New("there is no pipeline to serve")
-	case min(int64(cfg.MaxRuns), int64(cfg.MaxRunsPerSubject), cfg.MaxBodyBytes) < 0:
+	case min(cfg.MaxRuns, cfg.MaxRunsPerSubject, cfg.MaxBodyBytes) < 0:
 		return errors.New("a limit is negative; leave it zero for the default")
 	}
 	for i := range s.cfg.Endpoints {

@@ -28,12 +28,12 @@ const maxKeyBytes = 255
 // usualHops is how many served runs may stand behind another, unless the server's budget has a MaxDepth.
 const usualHops = 4
 
-// Order asks for a run.
-type Order struct {
+// StartRequest asks for a run.
+type StartRequest struct {
 	Input json.RawMessage `json:"input"`
 	// Budget narrows the server's.
 	Budget Limits `json:"budget,omitzero"`
-	// Key makes the order idempotent: the caller's later orders for this pipeline with the same
+	// Key makes the request idempotent: the caller's later ones for this pipeline with the same
 	// key get the same run, for as long as that is stored. Over HTTP it is the header Idempotency-Key.
 	Key string `json:"-"`
 }
@@ -82,19 +82,19 @@ func limitsOf(b harness.Budget) Limits {
 }
 
 // Start begins a run, and returns once that is stored. The run goes on whatever becomes of ctx.
-func (c *Client) Start(ctx context.Context, pipeline string, o Order) (Run, error) {
+func (c *Client) Start(ctx context.Context, pipeline string, req StartRequest) (Run, error) {
 	e, err := c.server.endpoint(pipeline)
 	if err != nil {
 		return Run{}, err
 	}
-	if o.Input == nil {
-		return Run{}, problem(http.StatusUnprocessableEntity, `the order has no "input"`)
+	if req.Input == nil {
+		return Run{}, problem(http.StatusUnprocessableEntity, `the request has no "input"`)
 	}
-	return c.begin(ctx, "start "+pipeline, o, func(id string) (work, error) {
-		if err := e.input.Validate(string(o.Input)); err != nil {
+	return c.begin(ctx, "start "+pipeline, req, func(id string) (work, error) {
+		if err := e.input.Validate(string(req.Input)); err != nil {
 			return nil, err
 		}
-		return e.pipeline.start(id, o.Input)
+		return e.pipeline.start(id, req.Input)
 	})
 }
 
@@ -105,50 +105,50 @@ func (s *Server) endpoint(name string) (*Endpoint, error) {
 	return nil, problem(http.StatusNotFound, "there is no pipeline %.100q%s", name, suggest.Hint(name, slices.Values(slices.Sorted(maps.Keys(s.endpoints)))))
 }
 
-// Branch asks for a run from a step of another.
-type Branch struct {
+// ForkRequest asks for a run from a step of another.
+type ForkRequest struct {
 	Step int `json:"step"`
 	// State takes the place of that step's. The default is the step's own.
 	State  json.RawMessage `json:"state,omitempty"`
 	Budget Limits          `json:"budget,omitzero"`
-	// Key is as in [Order].
+	// Key is as in [StartRequest].
 	Key string `json:"-"`
 }
 
 // Fork begins a run of the caller's own from a step of another, as mesh.Pipeline.Fork does.
 // It takes [Permissions.Fork].
-func (c *Client) Fork(ctx context.Context, from string, b Branch) (Run, error) {
+func (c *Client) Fork(ctx context.Context, from string, req ForkRequest) (Run, error) {
 	p, err := c.findIf(ctx, from, c.may.Fork, "fork")
 	if err != nil {
 		return Run{}, err
 	}
-	step, err := stepOf(ctx, p, from, b.Step)
+	step, err := stepOf(ctx, p, from, req.Step)
 	if err != nil {
 		return Run{}, err
 	}
-	if b.State != nil && !isNull(b.State) {
-		step.State = b.State
+	if req.State != nil && !isNull(req.State) {
+		step.State = req.State
 	}
-	return c.begin(ctx, fmt.Sprint("fork ", b.Step, " ", from), Order{step.State, b.Budget, b.Key}, func(id string) (work, error) {
-		return p.fork(id, from, b.Step, step.State)
+	return c.begin(ctx, fmt.Sprint("fork ", req.Step, " ", from), StartRequest{step.State, req.Budget, req.Key}, func(id string) (work, error) {
+		return p.fork(id, from, req.Step, step.State)
 	})
 }
 
-// begin stores the run that prepare makes, unless the order's key has one already.
-func (c *Client) begin(ctx context.Context, what string, o Order, prepare func(id string) (work, error)) (Run, error) {
-	budget, err := o.Budget.budget()
+// begin stores the run that prepare makes, unless the request's key has one already.
+func (c *Client) begin(ctx context.Context, what string, req StartRequest, prepare func(id string) (work, error)) (Run, error) {
+	budget, err := req.Budget.budget()
 	if err != nil {
 		return Run{}, err
 	}
-	if len(o.Key) > maxKeyBytes {
+	if len(req.Key) > maxKeyBytes {
 		return Run{}, problem(http.StatusBadRequest, "an idempotency key may have %d bytes", maxKeyBytes)
 	}
 	if most := max(cmp.Or(c.server.cfg.Budget.MaxDepth, usualHops), 0); c.hops > most {
 		return Run{}, problem(http.StatusUnprocessableEntity, "more than %d served runs have led to this one; do they call each other in a circle?", most)
 	}
 	l := &launch{run: run.Info{ID: run.NewID(), Subject: c.identity.Subject}, origin: &origin{Identity: c.identity, Hops: c.hops}}
-	if o.Key != "" {
-		l.run.ID, l.origin.Digest = digest([][]byte{[]byte(c.identity.Subject), []byte(what), []byte(o.Key)}), digest(o)
+	if req.Key != "" {
+		l.run.ID, l.origin.Digest = digest([][]byte{[]byte(c.identity.Subject), []byte(what), []byte(req.Key)}), digest(req)
 	}
 	do, err := prepare(l.run.ID)
 	if _, panicked := errors.AsType[*run.PanicError](err); panicked {
@@ -156,7 +156,7 @@ func (c *Client) begin(ctx context.Context, what string, o Order, prepare func(i
 	} else if err != nil {
 		return Run{}, problem(http.StatusUnprocessableEntity, "the input does not fit: %.4000v", err)
 	}
-	if o.Key != "" {
+	if req.Key != "" {
 		if earlier, err := c.repeat(ctx, l); !isNotFound(err) {
 			return earlier, err
 		}
@@ -169,7 +169,7 @@ func (c *Client) begin(ctx context.Context, what string, o Order, prepare func(i
 		}
 		for _, b := range [...]harness.Budget{s.cfg.Budget, budget} {
 			if b != (harness.Budget{}) {
-				ctx = harness.WithBudget(ctx, b)
+				ctx = harness.WithBudget(ctx, req)
 			}
 		}
 		return do(ctx)

@@ -76,7 +76,7 @@ func serverWorksUnchanged(w *world) {
 	}
 	_, front := process()
 	begin := func() string {
-		started, err := front.Start(w.ctx, "p", serve.Order{Input: []byte("{}")})
+		started, err := front.Start(w.ctx, "p", serve.StartRequest{Input: []byte("{}")})
 		w.NoError(err)
 		return started.ID
 	}
@@ -101,7 +101,7 @@ func serverWorksUnchanged(w *world) {
 		}
 		if e.Kind == run.ModelCalled {
 			spent = spent.Add(e.Usage)
-			exchange, err := front.Messages(w.ctx, id, e.ID)
+			exchange, err := front.Exchange(w.ctx, id, e.ID)
 			w.NoError(err)
 			w.Len(exchange.Messages, 1)
 		}

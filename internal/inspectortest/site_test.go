@@ -44,7 +44,7 @@ type site struct {
 	// current is the server that answers, and notice what the next one says.
 	current atomic.Pointer[serve.Server]
 	notice  string
-	maxBody int64
+	maxBody int
 	front   *httptest.Server
 	url     string
 	// pay, if set, is what a refund does.
@@ -133,13 +133,13 @@ func (s *site) client(who string) *serve.Client {
 
 // start begins a run of the first pipeline, apart from the page.
 func (s *site) start(who, input string) string {
-	started, err := s.client(who).Start(s.t.Context(), s.server.Pipelines()[0].Name, serve.Order{Input: json.RawMessage(input)})
+	started, err := s.client(who).Start(s.t.Context(), s.server.Pipelines()[0].Name, serve.StartRequest{Input: json.RawMessage(input)})
 	require.NoError(s.t, err)
 	return started.ID
 }
 
 func (s *site) runs() []serve.Run {
-	list, err := s.client(boss).Runs(s.t.Context(), serve.Query{})
+	list, err := s.client(boss).Runs(s.t.Context(), serve.RunFilter{})
 	require.NoError(s.t, err)
 	return list.Items
 }

@@ -237,7 +237,7 @@ func TestOneSubjectCannotReachTheRunOfAnother(t *testing.T) {
 	}
 	c, err := s.ClientFor(harness.Identity{Subject: "mallory"})
 	require.NoError(t, err)
-	other, err := c.Start(t.Context(), "other", serve.Order{Input: json.RawMessage(`"sure"`)})
+	other, err := c.Start(t.Context(), "other", serve.StartRequest{Input: json.RawMessage(`"sure"`)})
 	require.NoError(t, err)
 	for _, task := range []*sdk.Task{hers, {ID: "none"}, {ID: sdk.TaskID(other.ID)}} {
 		for _, err := range attempts(task) {

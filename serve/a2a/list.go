@@ -80,7 +80,7 @@ func latestFirst(a, b serve.Run) int {
 
 func (a *service) eachMatching(ctx context.Context, req *sdk.ListTasksRequest, see func(serve.Run)) error {
 	statuses, more := statusesOf[req.Status]
-	for q := (serve.Query{Pipeline: a.pipeline, Statuses: statuses, Limit: 500}); more; {
+	for q := (serve.RunFilter{Pipeline: a.pipeline, Statuses: statuses, Limit: 500}); more; {
 		page, err := clientOf(ctx).Runs(ctx, q)
 		if err != nil {
 			return err

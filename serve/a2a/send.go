@@ -88,7 +88,7 @@ func (a *service) receive(ctx context.Context, req *sdk.SendMessageRequest) (*ta
 }
 
 func (a *service) start(ctx context.Context, req *sdk.SendMessageRequest, said content) (_ sdk.TaskID, err error) {
-	c, order := clientOf(ctx), serve.Order{Key: "a2a " + req.Message.ID}
+	c, order := clientOf(ctx), serve.StartRequest{Key: "a2a " + req.Message.ID}
 	if order.Input, err = a.input.valueOf(said); err != nil {
 		return "", err
 	}

@@ -62,7 +62,7 @@ func TestAStopEndsStreamsAndThenLetsRunsFinish(t *testing.T) {
 	require.Len(t, server.Pipelines(), 1)
 	client, err := server.ClientFor(ann)
 	require.NoError(t, err)
-	started, err := client.Start(t.Context(), "count", serve.Order{Input: []byte("1")})
+	started, err := client.Start(t.Context(), "count", serve.StartRequest{Input: []byte("1")})
 	require.NoError(t, err)
 
 	front := httptest.NewServer(server)

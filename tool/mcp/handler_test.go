@@ -194,7 +194,7 @@ func TestAPausedRunIsFetchedLater(t *testing.T) {
 		require.True(t, s.ask(ann, "get_run", `{"run_id":"`+a.RunID+`","approved":true}`).failed)
 		require.Equal(t, "paused", s.ask(ann, "get_run", id).Status)
 
-		pauses, err := s.ann().Pauses(t.Context(), serve.PauseQuery{})
+		pauses, err := s.ann().Pauses(t.Context(), serve.PauseFilter{})
 		require.NoError(t, err)
 		_, err = s.ann().Decide(t.Context(), pauses.Items[0].ID, serve.Decision{Approved: new(true)})
 		require.NoError(t, err)

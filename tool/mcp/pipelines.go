@@ -123,7 +123,7 @@ func (v visit) begin(earlier *serve.Run, pipeline string, input json.RawMessage)
 			return now.Run, nil
 		}
 	}
-	return v.Start(ctx, pipeline, serve.Order{Input: input})
+	return v.Start(ctx, pipeline, serve.StartRequest{Input: input})
 }
 
 // await returns the report of a run once that has ended or waits for a person, or the wait is over.
