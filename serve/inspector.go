@@ -33,8 +33,9 @@ func addInspector(mux *http.ServeMux) {
 }
 
 func inspectorFile(name string) http.HandlerFunc {
+	content, _ := inspectorFiles.ReadFile(name)
+	tag := fmt.Sprintf(`"%x"`, sha256.Sum256(content))
 	return func(w http.ResponseWriter, r *http.Request) {
-		content, _ := inspectorFiles.ReadFile(name)
 		h := w.Header()
 		h.Set("Content-Type", inspectorType(name))
 		h.Set("Content-Security-Policy", inspectorPolicy)
@@ -43,7 +44,7 @@ func inspectorFile(name string) http.HandlerFunc {
 		h.Set("X-Content-Type-Options", "nosniff")
 		// The browser asks each time, so that it never mixes the modules of two versions.
 		h.Set("Cache-Control", "no-cache")
-		h.Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(content)))
+		h.Set("ETag", tag)
 		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(content))
 	}
 }

@@ -42,16 +42,24 @@ type patientWriter struct {
 
 func (w patientWriter) limit(t time.Time) { _ = w.control.SetWriteDeadline(t) } // not every writer can
 
-func (w patientWriter) Write(p []byte) (int, error) {
-	w.limit(time.Now().Add(patience))
+// Write goes part by part, since a slow reader must get past a large event.
+func (w patientWriter) Write(p []byte) (written int, err error) {
 	defer w.limit(time.Time{})
-	return w.ResponseWriter.Write(p)
+	for {
+		w.limit(time.Now().Add(patience))
+		n, err := w.ResponseWriter.Write(p[written:min(written+chunkBytes, len(p))])
+		if written += n; err != nil || written == len(p) {
+			return written, err
+		}
+	}
 }
 
-func (w patientWriter) Flush() {
+func (w patientWriter) Flush() { _ = w.flush() } // the next write fails too
+
+func (w patientWriter) flush() error {
 	w.limit(time.Now().Add(patience))
 	defer w.limit(time.Time{})
-	_ = w.control.Flush() // the next write fails too
+	return w.control.Flush()
 }
 
 func (w patientWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -1,13 +1,12 @@
 package serve
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 	"time"
 
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
@@ -106,16 +105,9 @@ func (c *Client) Report(ctx context.Context, id string) (Report, error) {
 
 // addAccounts goes by the journal, which is exact even where a crash has lost events.
 func (r *Report) addAccounts(j *journal.Journal) error {
-	lines := map[[2]string]model.Usage{}
 	for _, call := range j.Calls() {
-		if key := [2]string{call.Line.Agent, call.Line.Model}; call.Line.Usage != (model.Usage{}) {
-			lines[key] = lines[key].Add(call.Line.Usage)
-		}
+		r.Bill = engine.AddLine(r.Bill, call.Line)
 	}
-	for key, usage := range lines {
-		r.Bill = append(r.Bill, run.Line{Agent: key[0], Model: key[1], Usage: usage})
-	}
-	slices.SortFunc(r.Bill, func(a, b run.Line) int { return cmp.Or(cmp.Compare(a.Agent, b.Agent), cmp.Compare(a.Model, b.Model)) })
 	r.Usage = r.Bill.Total()
 
 	rules, err := j.Rules()

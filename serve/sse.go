@@ -1,15 +1,13 @@
 package serve
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"slices"
 	"sync"
-	"time"
 )
 
 var eventRoute = route{
@@ -40,7 +38,9 @@ func streamEvents(c *Client, w http.ResponseWriter, r *http.Request) error {
 	if after < 0 {
 		return problem(http.StatusBadRequest, "%s, or after, must be the id of an event", lastEventHeader)
 	}
-	control, begun := http.NewResponseController(w), false
+	// This also lifts the server's own limit, which is for answers that end.
+	answer := patientWriter{w, http.NewResponseController(w)}
+	out, begun := bufio.NewWriter(answer), false
 	ctx, cancel := c.server.lasting(r)
 	defer cancel()
 	var gone error
@@ -53,25 +53,20 @@ func streamEvents(c *Client, w http.ResponseWriter, r *http.Request) error {
 		if r.Method == http.MethodHead { // whose connection would else be stuck until the run ends
 			return context.Canceled
 		}
-		// This also lifts the server's own limit, which is for answers that end.
-		renew := func() { _ = control.SetWriteDeadline(time.Now().Add(patience)) }
-		renew()
 		if len(lines) == 0 {
-			_, _ = fmt.Fprint(w, ":\n\n")
+			_, _ = out.WriteString(":\n\n")
 		}
 		for _, l := range lines {
 			if l.id > 0 {
-				_, _ = fmt.Fprintf(w, "id: %d\n", l.id)
+				_, _ = fmt.Fprintf(out, "id: %d\n", l.id)
 			}
-			_, _ = io.WriteString(w, "data: ")
-			for part := range slices.Chunk(l.json, chunkBytes) { // a slow reader must get past a large event
-				renew()
-				_, _ = w.Write(part)
-			}
-			_, _ = io.WriteString(w, "\n\n") // Flush reports a failure
+			_, _ = out.WriteString("data: ")
+			_, _ = out.Write(l.json)
+			_, _ = out.WriteString("\n\n") // Flush reports a failure
 		}
-		gone = control.Flush()
-		_ = control.SetWriteDeadline(time.Time{})
+		if gone = out.Flush(); gone == nil {
+			gone = answer.flush()
+		}
 		return gone
 	})
 	if !begun {
