@@ -16,7 +16,7 @@ import (
 // delegates, has a model or a fallback that is not listed or cannot do what the agent
 // asks of it; see [agent.Agent.Preflight]. It costs nothing, but the catalog must be
 // reachable. A fake of [ReplaceModel] that is not [model.Capable] turns it off.
-var CheckModels = fx.Provide(newModelCheck)
+func CheckModels() fx.Option { return fx.Provide(newModelCheck) }
 
 type checkParams struct {
 	fx.In

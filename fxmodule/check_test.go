@@ -25,13 +25,13 @@ func TestCheckModels(t *testing.T) {
 		}
 		return a.Stop(t.Context())
 	}
-	err := start(srv.Client(), "example/no-tools", fxmodule.CheckModels)
+	err := start(srv.Client(), "example/no-tools", fxmodule.CheckModels())
 	require.ErrorIs(t, err, model.ErrUnsupported)
 	require.Regexp(t, `check_test.go:\d+: agent "Editor": .*"example/no-tools" cannot honour tools`, err.Error())
-	require.ErrorIs(t, start(srv.Client(), "example/smal", fxmodule.CheckModels), catalog.ErrNotFound)
+	require.ErrorIs(t, start(srv.Client(), "example/smal", fxmodule.CheckModels()), catalog.ErrNotFound)
 
-	require.NoError(t, start(srv.Client(), "example/small", fxmodule.CheckModels))
+	require.NoError(t, start(srv.Client(), "example/small", fxmodule.CheckModels()))
 	require.NoError(t, start(srv.Client(), "example/no-tools"))
-	require.NoError(t, start(echo, "example/no-tools", fxmodule.CheckModels))
+	require.NoError(t, start(echo, "example/no-tools", fxmodule.CheckModels()))
 	require.Empty(t, srv.Requests())
 }
