@@ -27,6 +27,6 @@ func TestPassedReadsExitCodesAndNoProse(t *testing.T) {
 	require.ErrorContains(t, verdict(check(1, pass, false), check(2, fail, true)), "must be run again")
 	require.NoError(t, verdict(check(1, fail, false), check(2, pass, true), check(3, pass, false)))
 
-	err := harness.Verify(t.Context(), harness.Claim{}, harness.Verifier{Name: "v", Verify: func(context.Context, harness.Claim) error { panic("boom") }})
+	err := harness.Verify(t.Context(), "", nil, harness.Verifier{Name: "v", Verify: func(context.Context, harness.Claim) error { panic("boom") }})
 	require.ErrorAs(t, err, new(*run.PanicError))
 }

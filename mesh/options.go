@@ -69,7 +69,7 @@ func WithHost(host *run.Host) Option { return func(s *settings) { s.host = host 
 // RunOption configures one run.
 type RunOption func(*runSettings)
 
-type runSettings engine.Options
+type runSettings = engine.Options
 
 // WithRunID names the run, such as after the request that it serves. The default
 // is random. A pipeline that runs inside another run keeps that run's id.

@@ -151,9 +151,9 @@ func (p *Pipeline[S]) runOptions(options []RunOption) engine.Options {
 	if len(options) == 0 {
 		return engine.Options{Host: p.host}
 	}
-	opts := &runSettings{Host: p.host}
+	opts := &engine.Options{Host: p.host}
 	for _, option := range options {
 		option(opts)
 	}
-	return engine.Options(*opts)
+	return *opts
 }

@@ -169,7 +169,7 @@ func (c *Client) begin(ctx context.Context, what string, req StartRequest, prepa
 		}
 		for _, b := range [...]harness.Budget{s.cfg.Budget, budget} {
 			if b != (harness.Budget{}) {
-				ctx = harness.WithBudget(ctx, req)
+				ctx = harness.WithBudget(ctx, b)
 			}
 		}
 		return do(ctx)

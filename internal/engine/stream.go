@@ -51,14 +51,11 @@ func (s *Scope) Listen(observe func(run.Event)) {
 // ResultOf returns the result that the last event of a [Stream] holds. For any
 // other event it returns false.
 func ResultOf[R any](e run.Event) (result R, ok bool) {
-	if held, ok := resultIn(e).(*R); ok {
+	if held, ok := sealed.Read(e).(*R); ok {
 		return *held, true
 	}
 	return result, false
 }
-
-// resultIn is not generic, so that e stays on the stack.
-func resultIn(e run.Event) any { return *sealed.Open(&e) }
 
 // listener is the loop that ranges over a stream.
 type listener struct {
