@@ -3,7 +3,6 @@ package mesh
 import (
 	"context"
 	"fmt"
-	"sync/atomic"
 
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/sealed"
@@ -14,10 +13,10 @@ import (
 var errCancelled = fmt.Errorf("it was cancelled: %w", context.Canceled)
 
 // tapPoint is where package serve attaches itself to a pipeline, with [tap.Attach].
-type tapPoint[S any] = sealed.Box[atomic.Pointer[tap.Tap[Result[S]]]]
+type tapPoint = sealed.Box[tap.Point]
 
 // tapped returns what follows the pipeline's durable runs, or nil.
-func (p *Pipeline[S]) tapped() *tap.Tap[Result[S]] { return sealed.Open(&p.tapPoint).Load() }
+func (p *Pipeline[S]) tapped() *tap.Tap[Result[S]] { return sealed.Open(&p.tapPoint).Load[Result[S]]() }
 
 // follower returns who follows the run, which this process has just taken, or nil.
 func (x *execution[S]) follower() (*tap.Follower[Result[S]], error) {

@@ -24,7 +24,7 @@ type Pipeline[S any] struct {
 	forks    bool
 	undoer   *undoer      // nil if no node has an undo
 	states   deep.Type[S] // usable only if something needs copies
-	tapPoint[S]
+	tapPoint
 }
 
 // Result is what came of a run.

@@ -3,6 +3,7 @@ package run
 import (
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/sealed"
 	"github.com/agentmesh/agentmesh/model"
 )
 
@@ -99,8 +100,11 @@ type Event struct {
 	// had recorded, and has done no work. In a piece of a model's answer, it says the same of that.
 	Replayed bool
 
-	box[any] `json:"-"` // the result of a stream
+	result `json:"-"`
 }
+
+// result is that of a stream, which only the engine may reach.
+type result = sealed.Box[any]
 
 // Exchange is the detail of a [ModelCalled] event.
 type Exchange struct {

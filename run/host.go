@@ -34,7 +34,9 @@ type Hooks struct {
 // Host is the program in which runs take place: it applies its hooks to them,
 // and drains them when the program stops. Package fxmodule sets one
 // up by itself.
-type Host struct{ box[host] }
+type Host struct{ sealedHost }
+
+type sealedHost = sealed.Box[host]
 
 // host is a [Host] as the engine sees it.
 type host struct {

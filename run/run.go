@@ -17,11 +17,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
-	"github.com/agentmesh/agentmesh/internal/sealed"
 )
-
-// box holds what only the engine may reach.
-type box[T any] = sealed.Box[T]
 
 // ID returns the id of the run that ctx belongs to, or "" outside a run.
 func ID(ctx context.Context) string {

@@ -1,5 +1,6 @@
 // Package sealed lets a public type hold something that only this module can reach. The
-// type embeds a [Box] under an unexported alias, which adds nothing to its API.
+// type embeds a [Box] under an unexported alias, which adds nothing to its API. (An alias
+// that is generic would show in go doc.)
 package sealed
 
 // Box holds a T.

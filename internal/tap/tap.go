@@ -36,11 +36,22 @@ type Tap[Result any] struct {
 	Follow func(ctx context.Context, t Tenure) (Follower[Result], error)
 }
 
+// Point is where a pipeline holds its tap. It is not generic, since go doc would then show it.
+type Point struct{ tap atomic.Pointer[any] }
+
+// Load returns the tap, or nil.
+func (p *Point) Load[Result any]() *Tap[Result] {
+	if t := p.tap.Load(); t != nil {
+		return (*t).(*Tap[Result])
+	}
+	return nil
+}
+
 // Attach has t follow the durable runs that this process starts or resumes of a pipeline from
 // now on, until detach is called. It reports false if something else does.
-func Attach[Result any](pipeline sealed.Holder[atomic.Pointer[Tap[Result]]], t Tap[Result]) (detach func(), ok bool) {
-	point := sealed.Open(pipeline)
-	return func() { point.CompareAndSwap(&t, nil) }, point.CompareAndSwap(nil, &t)
+func Attach[Result any](pipeline sealed.Holder[Point], t Tap[Result]) (detach func(), ok bool) {
+	point, held := &sealed.Open(pipeline).tap, new(any(&t))
+	return func() { point.CompareAndSwap(held, nil) }, point.CompareAndSwap(nil, held)
 }
 
 // Follower is told of one tenure.
