@@ -100,11 +100,11 @@ type Event struct {
 	// had recorded, and has done no work. In a piece of a model's answer, it says the same of that.
 	Replayed bool
 
-	result `json:"-"`
+	result `json:"-"` //nolint:unused // reached through package sealed
 }
 
 // result is that of a stream, which only the engine may reach.
-type result = sealed.Box[any]
+type result = sealed.Box[any] //nolint:unused // reached through package sealed
 
 // Exchange is the detail of a [ModelCalled] event.
 type Exchange struct {
