@@ -34,7 +34,9 @@ type Hooks struct {
 // Host is the program in which runs take place: it applies its hooks to them,
 // and drains them when the program stops. Package fxmodule sets one
 // up by itself.
-type Host struct{ sealedHost } //nolint:unused // reached through package sealed
+type Host struct {
+	sealedHost //nolint:unused // reached through package sealed
+}
 
 type sealedHost = sealed.Box[host] //nolint:unused // reached through package sealed
 
