@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
@@ -63,7 +64,7 @@ func (c *toolCall) approve(g grant) error {
 	outermost, within := -1, time.Duration(0)
 	for _, p := range g {
 		if p.rule.Approve.Has(c.spec.Does()) {
-			if within = lower(within, p.rule.ApproveWithin); outermost < 0 || p.depth < outermost {
+			if within = lower(within, p.rule.ApprovalTimeout); outermost < 0 || p.depth < outermost {
 				outermost = p.depth
 			}
 		}
@@ -121,11 +122,11 @@ func (c *toolCall) askApprovers(approvers []placed[Approver]) (Decision, error) 
 }
 
 func (a Approver) decide(ctx context.Context, call Approval) (_ Decision, err error) {
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 	call.Resources = slices.Clone(call.Resources)
 	decision, err := a(ctx, call)
 	if sig, ok := errors.AsType[run.Signal](err); ok {
-		_ = run.Raise(ctx, sig) // it ends the run, and is no denial
+		_ = engine.Raise(ctx, sig) // it ends the run, and is no denial
 	}
 	return decision, err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/run"
 )
@@ -17,8 +18,8 @@ type Claim struct {
 	Evidence, Void []run.Evidence
 }
 
-// NewClaim sorts evidence by whether it still holds.
-func NewClaim(output string, evidence []run.Evidence) Claim {
+// newClaim sorts evidence by whether it still holds.
+func newClaim(output string, evidence []run.Evidence) Claim {
 	c := Claim{Output: output}
 	for _, e := range evidence {
 		if e.Void {
@@ -52,10 +53,11 @@ func (e *VerificationError) Error() string {
 	return fmt.Sprintf("verifier %q is not satisfied: %s", e.Verifier, e.Reason)
 }
 
-// Verify asks each verifier in turn, and returns the first refusal as a
-// [*VerificationError]. An agent does this for its task's verifiers; a node can
-// do it with the evidence of a result, or of [EvidenceOf].
-func Verify(ctx context.Context, claim Claim, verifiers ...Verifier) error {
+// Verify puts the [Claim] of output and evidence to each verifier in turn, and returns
+// the first refusal as a [*VerificationError]. An agent does this for its task's
+// verifiers; a node can do it with the evidence of a result, or of [EvidenceOf].
+func Verify(ctx context.Context, output string, evidence []run.Evidence, verifiers ...Verifier) error {
+	claim := newClaim(output, evidence)
 	for _, v := range verifiers {
 		if err := v.judge(ctx, claim); err != nil {
 			return err
@@ -65,12 +67,12 @@ func Verify(ctx context.Context, claim Claim, verifiers ...Verifier) error {
 }
 
 func (v Verifier) judge(ctx context.Context, claim Claim) (err error) {
-	scope, err := run.Begin(ctx, run.Verification, v.Name, run.Options{})
+	scope, err := engine.Begin(ctx, engine.Verification, v.Name, engine.Options{})
 	if err != nil {
 		return err
 	}
 	defer func() { scope.End(err) }()
-	defer run.Recover(&err)
+	defer engine.Recover(&err)
 	// A replay sees evidence that later writes have voided, so it keeps to the verdict.
 	refusal, err := journal.Memo(scope, "verdict", [2]string{v.Name, claim.Output}, func(ctx context.Context) (*string, error) {
 		err := v.Verify(ctx, claim)
@@ -90,7 +92,7 @@ func (v Verifier) judge(ctx context.Context, claim Claim) (err error) {
 
 // EvidenceOf returns the evidence so far of the whole run that ctx belongs to.
 func EvidenceOf(ctx context.Context) []run.Evidence {
-	if scope := run.From(ctx); scope != nil {
+	if scope := engine.From(ctx); scope != nil {
 		return scope.Root().Record().Evidence
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/agentmesh/agentmesh/internal/beside"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/portable"
 	"github.com/agentmesh/agentmesh/run"
@@ -67,7 +68,7 @@ func quiet(ctx context.Context) context.Context { return context.WithValue(ctx, 
 // await waits for the workers to end or stop the run that this process has left to them.
 func (x *execution[S]) await(res *Result[S]) error {
 	id, detached := x.scope.ID(), context.WithoutCancel(x.scope)
-	if t := x.tap.Load(); t != nil {
+	if t := x.tapped(); t != nil {
 		t.Dispatched(x.scope, id)
 	}
 	defer beside.Go(detached, func(ctx context.Context) {
@@ -81,7 +82,7 @@ func (x *execution[S]) await(res *Result[S]) error {
 		return err
 	}
 	cause := cmp.Or(ctxerr.Of(x.scope), x.scope.HandedOver())
-	if run.Suspends(x.scope, cause) {
+	if engine.Suspends(x.scope, cause) {
 		return &Error{Pipeline: x.name, Err: &run.SuspendedError{Err: errors.Join(errLeft, cause)}}
 	}
 	if isSignal(cause) {

@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
-	"github.com/agentmesh/agentmesh/run"
 )
 
 // lingering is how long a guest waits for more items of its map.
@@ -32,7 +32,7 @@ type place struct {
 	ctx  context.Context
 	slot *journal.Slot
 	// work does and records the part in slot, which is this item or else the node.
-	work func(scope *run.Scope, slot *journal.Slot, item string) error
+	work func(scope *engine.Scope, slot *journal.Slot, item string) error
 }
 
 type guestKey struct{}
@@ -43,7 +43,7 @@ func (p *place) stay() error {
 	g.place = p
 	close(g.arrived)
 	<-g.leaving.Done()
-	return run.Raise(p.ctx, journal.ErrElsewhere)
+	return engine.Raise(p.ctx, journal.ErrElsewhere)
 }
 
 // visit replays a run as a guest.
@@ -62,7 +62,7 @@ func (p *Pipeline[S]) visit(ctx context.Context, id, place string) error {
 	}
 	defer release()
 	var none S
-	_, err = p.conduct(quiet(ctx), none, run.Options{ID: id, Host: p.host}, func(x *execution[S]) error {
+	_, err = p.conduct(quiet(ctx), none, engine.Options{ID: id, Host: p.host}, func(x *execution[S]) error {
 		j.Restore(x.scope)
 		return x.openBook(j.Root)
 	})

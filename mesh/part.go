@@ -10,6 +10,7 @@ import (
 	"github.com/agentmesh/agentmesh/internal/beside"
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/ctxkey"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
 	"github.com/agentmesh/agentmesh/internal/portable"
 	"github.com/agentmesh/agentmesh/run"
@@ -72,7 +73,7 @@ func (s *shift) doPart(ctx context.Context, cancel context.CancelCauseFunc, p Re
 
 // isPassing reports whether err is only the news that this worker cannot go on, where another can.
 func isPassing(ctx context.Context, err error) bool {
-	return errors.Is(err, run.ErrStopped) || run.Suspends(ctx, err) && !errors.Is(err, run.ErrPaused) && !isStuck(err)
+	return errors.Is(err, run.ErrStopped) || engine.Suspends(ctx, err) && !errors.Is(err, run.ErrPaused) && !isStuck(err)
 }
 
 // do works on a part until that ends or stop does, or until handOver ends and its calls have.
@@ -80,7 +81,7 @@ func (p *place) do(stop, handOver context.Context, part *journal.Part) error {
 	ctx, cancel := context.WithCancelCause(context.WithValue(p.ctx, ctxkey.HandOver{}, handOver))
 	defer cancel(nil)
 	defer context.AfterFunc(stop, func() { cancel(context.Cause(stop)) })()
-	scope := run.From(p.ctx).Apart(ctx)
+	scope := engine.From(p.ctx).Apart(ctx)
 	slot, err := part.Open(scope, p.slot.Journal())
 	if err != nil || slot.Last(journal.KindNode) != nil { // a worker may have been lost after that
 		return err
@@ -89,7 +90,7 @@ func (p *place) do(stop, handOver context.Context, part *journal.Part) error {
 	var working sync.WaitGroup
 	working.Go(func() { err = p.work(scope, slot, part.Item) })
 	working.Wait()
-	if err != nil && run.Suspends(ctx, err) && !errors.Is(err, run.ErrSuspended) {
+	if err != nil && engine.Suspends(ctx, err) && !errors.Is(err, run.ErrSuspended) {
 		return &run.SuspendedError{Err: cmp.Or(context.Cause(ctx), err)}
 	}
 	return err

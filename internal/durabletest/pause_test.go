@@ -129,7 +129,7 @@ func TestAQuestionTakesOnlyAnAnswerThatFits(t *testing.T) {
 func TestWhatExpiresIsRefused(t *testing.T) {
 	store, paid := begin(t), new(tally)
 	policy := approveWrites
-	policy.ApproveWithin = time.Nanosecond
+	policy.ApprovalTimeout = time.Nanosecond
 	p := compile(t, store, chain(call(paid.refund(nil), "1")))
 	_, err := p.Run(harness.WithPolicy(t.Context(), policy), state{})
 	require.ErrorContains(t, err, "nobody decided in time")
@@ -195,7 +195,7 @@ func TestADroppedPauseStillHoldsWhatFollows(t *testing.T) {
 		_, _ = sub.Run(ctx, s)
 		_, _ = mesh.Map(ctx, []state{s}, 1, pay)
 		return s, nil
-	}), mesh.WithNodeDefaults(mesh.Retry(mesh.RetryPolicy{}), mesh.OnError(mesh.Isolate)))
+	}), mesh.WithNodeDefaults(mesh.Retry(mesh.RetryConfig{}), mesh.OnError(mesh.Isolate)))
 	start(t.Context(), t, p, run.ErrPaused)
 	require.Empty(t, paid.all())
 	decide(t, store, openPauses(t, store, 1)[0], harness.Decision{Answer: []byte("10")})

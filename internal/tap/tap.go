@@ -4,7 +4,9 @@ package tap
 
 import (
 	"context"
+	"sync/atomic"
 
+	"github.com/agentmesh/agentmesh/internal/sealed"
 	"github.com/agentmesh/agentmesh/run"
 )
 
@@ -32,6 +34,24 @@ type Tap[Result any] struct {
 	Readmit func(ctx context.Context, info run.Info) (context.Context, error)
 	// Follow is called as a tenure begins, before any node runs.
 	Follow func(ctx context.Context, t Tenure) (Follower[Result], error)
+}
+
+// Point is where a pipeline holds its tap. It is not generic, since go doc would then show it.
+type Point struct{ tap atomic.Pointer[any] }
+
+// Load returns the tap, or nil.
+func (p *Point) Load[Result any]() *Tap[Result] {
+	if t := p.tap.Load(); t != nil {
+		return (*t).(*Tap[Result])
+	}
+	return nil
+}
+
+// Attach has t follow the durable runs that this process starts or resumes of a pipeline from
+// now on, until detach is called. It reports false if something else does.
+func Attach[Result any](pipeline sealed.Holder[Point], t Tap[Result]) (detach func(), ok bool) {
+	point, held := &sealed.Open(pipeline).tap, new(any(&t))
+	return func() { point.CompareAndSwap(held, nil) }, point.CompareAndSwap(nil, held)
 }
 
 // Follower is told of one tenure.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/agentmesh/agentmesh/agent"
 	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/schema"
 	"github.com/agentmesh/agentmesh/internal/testenv"
 	"github.com/agentmesh/agentmesh/mesh"
@@ -73,7 +74,7 @@ func newSite(t *testing.T) *site {
 		case "sure":
 			_, err = harness.Ask[bool](ctx, "Sure?", 0)
 		case "wait":
-			s.waiting <- run.From(ctx).ID()
+			s.waiting <- engine.From(ctx).ID()
 			select {
 			case <-s.open:
 			case <-ctx.Done():
@@ -193,7 +194,7 @@ func TestAPausedRunIsFetchedLater(t *testing.T) {
 		require.True(t, s.ask(ann, "get_run", `{"run_id":"`+a.RunID+`","approved":true}`).failed)
 		require.Equal(t, "paused", s.ask(ann, "get_run", id).Status)
 
-		pauses, err := s.ann().Pauses(t.Context(), serve.PauseQuery{})
+		pauses, err := s.ann().Pauses(t.Context(), serve.PauseFilter{})
 		require.NoError(t, err)
 		_, err = s.ann().Decide(t.Context(), pauses.Items[0].ID, serve.Decision{Approved: new(true)})
 		require.NoError(t, err)
