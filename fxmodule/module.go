@@ -36,10 +36,30 @@ import (
 // under its own name shortly before the deadline, while there is still time to
 // stop whatever had started.
 var Module = fx.Options(
+	fx.Supply(&included{}),
 	fx.Provide(newHost, newEnvironment),
 	fx.Decorate(boundHooks),
 	fx.Invoke(start),
 )
+
+// included says that the application has [Module].
+type included struct{}
+
+type includedParams struct {
+	fx.In
+	Included *included `optional:"true"`
+}
+
+// needsModule refuses an application without [Module], whose agents would run under none of its rules.
+// fx invokes an inner module first, so this comes before an error about a type that no user knows.
+func needsModule(option string, at site.Site) fx.Option {
+	return fx.Module("agentmesh", fx.Invoke(func(p includedParams) error {
+		if p.Included == nil {
+			return fmt.Errorf("fxmodule.%s (%s): add fxmodule.Module to the application", option, at)
+		}
+		return nil
+	}))
+}
 
 // Observe shows the events of every run to observer.
 func Observe(observer run.Observer) fx.Option {

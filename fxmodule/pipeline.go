@@ -52,10 +52,10 @@ func Pipeline[S any](name string, declare any, options ...mesh.Option) fx.Option
 	built := func(p *mesh.Pipeline[S]) component {
 		return component{kind: "pipeline", name: name, site: at, pipeline: p}
 	}
-	return fx.Provide(
+	return fx.Options(needsModule("Pipeline", at), fx.Provide(
 		locate(fx.Annotate(constructor.Interface(), fx.ResultTags(tag)), fn),
 		fx.Annotate(built, fx.ParamTags(tag), fx.ResultTags(componentGroup)),
-	)
+	))
 }
 
 // injectedTypes checks the signature of a function that declares a graph, and

@@ -23,9 +23,11 @@ func Tool(constructors ...any) fx.Option {
 
 // ToolAs provides the tool that constructor returns as the interface I.
 func ToolAs[I tool.Tool](constructor any) fx.Option {
+	at := site.OfCaller()
 	return fx.Options(
+		needsModule("ToolAs", at),
 		fx.Provide(fx.Annotate(constructor, fx.As(new(I)))),
-		force(reflect.TypeFor[I](), constructor, site.OfCaller(), checkTool),
+		force(reflect.TypeFor[I](), constructor, at, checkTool),
 	)
 }
 
@@ -57,7 +59,7 @@ func Node(constructors ...any) fx.Option {
 // register gives fx the constructors as they are, so that its errors point at
 // the user's lines, and has check see what each one builds.
 func register[T any](option string, at site.Site, constructors []any, check func(T, *run.Host) component) fx.Option {
-	var options []fx.Option
+	options := []fx.Option{needsModule(option, at)}
 	for _, constructor := range constructors {
 		t := reflect.TypeOf(constructor)
 		var fault error

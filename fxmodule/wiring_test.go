@@ -141,3 +141,18 @@ func TestFaultsStopTheStartEvenIfNothingIsInjected(t *testing.T) {
 		require.Regexp(t, want, err.Error())
 	}
 }
+
+func TestNothingIsRegisteredWithoutTheModule(t *testing.T) {
+	var p *mesh.Pipeline[node.Text]
+	for name, option := range map[string]fx.Option{
+		"Tool":     fxmodule.Tool(newSearch),
+		"ToolAs":   fxmodule.ToolAs[finder](newSearch),
+		"Agent":    fxmodule.Agent(newWriter),
+		"Node":     fxmodule.Node(func() *int { return nil }),
+		"Pipeline": fx.Options(populate(&p), fxmodule.Pipeline[node.Text]("article", declare)),
+	} {
+		err := fx.New(fx.NopLogger, option).Err()
+		require.Error(t, err, name)
+		require.Regexp(t, `^fxmodule.`+name+` \(wiring_test.go:\d+\): add fxmodule.Module`, err.Error())
+	}
+}
