@@ -55,7 +55,7 @@ func levelOf(e *run.Event) zapcore.Level {
 		return zap.InfoLevel
 	case e.Err == nil || errors.Is(e.Err, run.ErrPaused):
 		return zap.DebugLevel
-	case e.Kind == run.PipelineFinished && !errors.Is(e.Err, context.Canceled):
+	case e.Kind == run.PipelineFinished && !errors.Is(e.Err, context.Canceled) && !errors.Is(e.Err, run.ErrStopped):
 		return zap.ErrorLevel
 	}
 	return zap.WarnLevel

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/fx"
 	"go.uber.org/zap"
+	"go.uber.org/zap/zapcore"
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/agentmesh/agentmesh/fxmodule"
@@ -49,6 +50,22 @@ func TestLogsCarryRunIDAndCostButNoContent(t *testing.T) {
 	require.Equal(t, zap.ErrorLevel, last.Level)
 	require.Equal(t, "0.75", last.ContextMap()["cost_usd"])
 	require.Equal(t, "invalid request (400)", last.ContextMap()["error"])
+}
+
+func TestOnlyAnUnplannedSuspensionIsAnError(t *testing.T) {
+	for reason, want := range map[error]zapcore.Level{run.ErrStopped: zap.WarnLevel, run.ErrLeaseLost: zap.ErrorLevel} {
+		core, logs := observer.New(zap.InfoLevel)
+		var p *mesh.Pipeline[node.Text]
+		suspended := fxmodule.Pipeline[node.Text]("article", func(g *mesh.Graph[node.Text]) {
+			g.AddFunc("write", func(_ context.Context, s node.Text) (node.Text, error) { return s, &run.SuspendedError{Err: reason} })
+			g.AddEdge(mesh.Start, "write")
+			g.AddEdge("write", mesh.End)
+		})
+		require.NoError(t, fx.New(fx.NopLogger, fxmodule.Module, suspended, fx.Supply(zap.New(core)), populate(&p)).Err())
+		_, err := p.Run(t.Context(), node.Text{})
+		require.ErrorIs(t, err, reason)
+		require.Equal(t, want, logs.FilterMessage("pipeline_finished").All()[0].Level, reason)
+	}
 }
 
 func TestContentOnRequest(t *testing.T) {
