@@ -191,6 +191,18 @@ func TestNamedBudgetLooksUpUnknownCosts(t *testing.T) {
 	})
 }
 
+func TestDurableRunRefusesANamedBudgetOutsideItsStore(t *testing.T) {
+	fresh := func() run.Store { return handleOn(t, filepath.Join(t.TempDir(), "runs.db")) }
+	g := mesh.NewGraph[int]()
+	g.AddEdge(mesh.Start, mesh.End)
+	p, err := g.Compile("empty", mesh.WithStore(fresh()))
+	require.NoError(t, err)
+	for want, store := range map[string]run.Store{"needs a Store": nil, "is kept in another store": fresh()} {
+		_, err := p.Run(harness.WithNamedBudget(t.Context(), harness.NamedBudget{Store: store, Name: "tenant"}), 0)
+		require.ErrorContains(t, err, want)
+	}
+}
+
 func TestResumedRunStaysUnderItsNamedBudget(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, dsn string) {
 		srv, store := greedyServer(t), &flakyHandle{Store: handleOn(t, dsn)}

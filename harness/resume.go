@@ -51,6 +51,9 @@ func (r *rules) Snapshot(ctx context.Context, j *journal.Journal, spread bool) (
 		stored.Budget = r.account.left()
 	}
 	for _, b := range r.shared {
+		if _, err := b.key(); err != nil {
+			return journal.Rules{}, err
+		}
 		if b.Store != j.Store {
 			return journal.Rules{}, fmt.Errorf("the budget %q is kept in another store than the run, where a resume would not find it", b.Name)
 		}
