@@ -64,7 +64,11 @@ func (s *Server) readBody[T any](w http.ResponseWriter, r *http.Request, into *T
 	if err != nil {
 		return err
 	}
-	return unreadable(jsonv2.Unmarshal(text, into, jsonv2.RejectUnknownMembers(true)))
+	err = jsonv2.Unmarshal(text, into, jsonv2.RejectUnknownMembers(true))
+	if at, ok := errors.AsType[*jsonv2.SemanticError](err); ok && errors.Is(err, jsonv2.ErrUnknownName) {
+		return problem(http.StatusBadRequest, "the body has the unknown key %.200q; openapi.json lists those that it takes", at.JSONPointer.LastToken())
+	}
+	return unreadable(err)
 }
 
 func (s *Server) body(w http.ResponseWriter, r *http.Request) ([]byte, error) {
