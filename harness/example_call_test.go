@@ -1,0 +1,41 @@
+package harness_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/agentmesh/agentmesh/harness"
+	"github.com/agentmesh/agentmesh/tool"
+)
+
+type Payment struct {
+	Invoice string `json:"invoice"`
+	Cents   int    `json:"cents"`
+}
+
+func ExampleCallTool() {
+	pay := tool.New("pay", "Pays an invoice.", func(_ context.Context, p Payment) (string, error) { return "paid " + p.Invoice, nil })
+	ctx := context.Background()
+
+	ctx = harness.WithPolicy(ctx, harness.Policy{Tools: []string{"pay"}, Approve: tool.Write})
+	ctx = harness.WithApprover(ctx, func(_ context.Context, call harness.Approval) (harness.Decision, error) {
+		var p Payment
+		err := json.Unmarshal([]byte(call.Arguments), &p)
+		small := call.Tool == "pay" && p.Cents <= 100_000
+		return harness.Decision{Approved: small, Later: !small}, err
+	})
+
+	for _, payment := range []Payment{{"A-1", 5_000}, {"A-2", 500_000}} {
+		arguments, _ := json.Marshal(payment)
+		res, err := harness.CallTool(ctx, pay, tool.Call{Arguments: string(arguments)})
+		if err != nil {
+			fmt.Println(err) // a durable run would pause
+			continue
+		}
+		fmt.Println(res.Text)
+	}
+	// Output:
+	// paid A-1
+	// tool "pay" is denied: the call needs approval, and there is nobody to give it
+}
