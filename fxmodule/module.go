@@ -51,24 +51,26 @@ type includedParams struct {
 }
 
 // needsModule refuses an application without [Module], whose agents would run under none of its rules.
-// fx invokes an inner module first, so this comes before an error about a type that no user knows.
+// An fx.Module of its own would be invoked sooner, but one for each option makes fx.New quadratic.
 func needsModule(option string, at site.Site) fx.Option {
-	return fx.Module("agentmesh", fx.Invoke(func(p includedParams) error {
+	return fx.Invoke(func(p includedParams) error {
 		if p.Included == nil {
 			return fmt.Errorf("fxmodule.%s (%s): add fxmodule.Module to the application", option, at)
 		}
 		return nil
-	}))
+	})
 }
 
 // Observe shows the events of every run to observer.
 func Observe(observer run.Observer) fx.Option {
-	return Hooks(func() run.Hooks { return run.Hooks{Observe: observer} })
+	return hooks("Observe", site.OfCaller(), func() run.Hooks { return run.Hooks{Observe: observer} })
 }
 
 // Hooks adds to every run the [run.Hooks] that constructor returns.
-func Hooks(constructor any) fx.Option {
-	return fx.Provide(fx.Annotate(constructor, fx.ResultTags(`group:"agentmesh.hooks"`)))
+func Hooks(constructor any) fx.Option { return hooks("Hooks", site.OfCaller(), constructor) }
+
+func hooks(option string, at site.Site, constructor any) fx.Option {
+	return fx.Options(needsModule(option, at), fx.Provide(fx.Annotate(constructor, fx.ResultTags(`group:"agentmesh.hooks"`))))
 }
 
 type hostParams struct {

@@ -149,7 +149,8 @@ func TestNothingIsRegisteredWithoutTheModule(t *testing.T) {
 		"ToolAs":   fxmodule.ToolAs[finder](newSearch),
 		"Agent":    fxmodule.Agent(newWriter),
 		"Node":     fxmodule.Node(func() *int { return nil }),
-		"Pipeline": fx.Options(populate(&p), fxmodule.Pipeline[node.Text]("article", declare)),
+		"Pipeline": fx.Options(fxmodule.Pipeline[node.Text]("article", declare), populate(&p)),
+		"Observe":  fxmodule.Observe(nil),
 	} {
 		err := fx.New(fx.NopLogger, option).Err()
 		require.Error(t, err, name)
