@@ -141,3 +141,19 @@ func TestFaultsStopTheStartEvenIfNothingIsInjected(t *testing.T) {
 		require.Regexp(t, want, err.Error())
 	}
 }
+
+func TestNothingIsRegisteredWithoutTheModule(t *testing.T) {
+	var p *mesh.Pipeline[node.Text]
+	for name, option := range map[string]fx.Option{
+		"Tool":     fxmodule.Tool(newSearch),
+		"ToolAs":   fxmodule.ToolAs[finder](newSearch),
+		"Agent":    fxmodule.Agent(newWriter),
+		"Node":     fxmodule.Node(func() *int { return nil }),
+		"Pipeline": fx.Options(fxmodule.Pipeline[node.Text]("article", declare), populate(&p)),
+		"Observe":  fxmodule.Observe(nil),
+	} {
+		err := fx.New(fx.NopLogger, option).Err()
+		require.Error(t, err, name)
+		require.Regexp(t, `^fxmodule.`+name+` \(wiring_test.go:\d+\): add fxmodule.Module`, err.Error())
+	}
+}
