@@ -53,7 +53,7 @@ func levelOf(e *run.Event) zapcore.Level {
 	switch {
 	case whole && (e.Err == nil || errors.Is(e.Err, run.ErrPaused)):
 		return zap.InfoLevel
-	case e.Err == nil || errors.Is(e.Err, run.ErrPaused):
+	case e.Err == nil || errors.Is(e.Err, run.ErrPaused) || !whole && errors.Is(e.Err, run.ErrStopped):
 		return zap.DebugLevel
 	case e.Kind == run.PipelineFinished && !errors.Is(e.Err, context.Canceled) && !errors.Is(e.Err, run.ErrStopped):
 		return zap.ErrorLevel

@@ -172,6 +172,10 @@ func (p startParams) keepRunsGoing() {
 		p.Lifecycle.Append(fx.StopHook(func() error { return failure }))
 		p.Lifecycle.Append(hook)
 		p.Lifecycle.Append(drain)
-		p.Lifecycle.Append(fx.StopHook(stop)) // first, since other workers are there to go on
+		// This comes first, since other workers are there to go on.
+		p.Lifecycle.Append(fx.StopHook(func() {
+			stop()
+			p.Environment.host.HandOver()
+		}))
 	}
 }

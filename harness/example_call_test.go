@@ -14,8 +14,10 @@ type Payment struct {
 	Cents   int    `json:"cents"`
 }
 
-func ExampleCallTool() {
-	pay := tool.New("pay", "Pays an invoice.", func(_ context.Context, p Payment) (string, error) { return "paid " + p.Invoice, nil })
+type Receipt struct{ Invoice string }
+
+func ExampleCallToolAs() {
+	pay := tool.New("pay", "Pays an invoice.", func(_ context.Context, p Payment) (Receipt, error) { return Receipt{p.Invoice}, nil })
 	ctx := context.Background()
 
 	ctx = harness.WithPolicy(ctx, harness.Policy{Tools: []string{"pay"}, Approve: tool.Write})
@@ -27,13 +29,12 @@ func ExampleCallTool() {
 	})
 
 	for _, payment := range []Payment{{"A-1", 5_000}, {"A-2", 500_000}} {
-		arguments, _ := json.Marshal(payment)
-		res, err := harness.CallTool(ctx, pay, tool.Call{Arguments: string(arguments)})
+		receipt, err := harness.CallToolAs[Receipt](ctx, pay, payment)
 		if err != nil {
 			fmt.Println(err) // a durable run would pause
 			continue
 		}
-		fmt.Println(res.Text)
+		fmt.Println("paid", receipt.Invoice)
 	}
 	// Output:
 	// paid A-1

@@ -3,12 +3,14 @@ package harness
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
 	"github.com/agentmesh/agentmesh/internal/engine"
 	"github.com/agentmesh/agentmesh/internal/journal"
+	"github.com/agentmesh/agentmesh/internal/stdjson"
 	"github.com/agentmesh/agentmesh/model"
 	"github.com/agentmesh/agentmesh/run"
 	"github.com/agentmesh/agentmesh/tool"
@@ -21,6 +23,25 @@ func CallTool(ctx context.Context, t tool.Tool, call tool.Call) (result tool.Res
 	defer engine.Recover(&err) // Spec is the tool's code too
 	c := toolCall{tool: t, spec: t.Spec(), call: call}
 	return c.run(ctx)
+}
+
+// CallToolAs is [CallTool] with Go values: in becomes the arguments, and the result is read as the
+// [tool.New] of a function that returns an Out has written it.
+func CallToolAs[Out, In any](ctx context.Context, t tool.Tool, in In) (out Out, err error) {
+	arguments, err := stdjson.Marshal(in)
+	if err != nil {
+		return out, fmt.Errorf("the arguments of a tool cannot be written as JSON: %w", err)
+	}
+	result, err := CallTool(ctx, t, tool.Call{Arguments: string(arguments)})
+	if err != nil {
+		return out, err
+	}
+	if text, plain := any(&out).(*string); plain {
+		*text = result.Text
+	} else if err := json.Unmarshal([]byte(result.Text), &out); err != nil {
+		return out, fmt.Errorf("tool %q has run, but its result is no %T: %w", t.Spec().Name, out, err)
+	}
+	return out, nil
 }
 
 // toolCall is one call on its way through the gate.

@@ -97,7 +97,9 @@ type Progress struct {
 // Filter selects runs. A field that is not set selects all.
 type Filter struct {
 	Pipeline, Subject string
-	Statuses          []Status
+	// SubjectPrefix selects the subjects that begin with it, such as those of a tenant.
+	SubjectPrefix string
+	Statuses      []Status
 	// CreatedAfter and CreatedBefore are exclusive.
 	CreatedAfter, CreatedBefore time.Time
 	// Due selects the runs that a host should take up: those with no lease that

@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/agentmesh/agentmesh/harness"
 	"github.com/agentmesh/agentmesh/internal/engine"
@@ -18,6 +20,8 @@ import (
 type Permissions struct {
 	// Oversee shows it the runs of every subject, to follow, cancel and resume.
 	Oversee bool `json:"oversee"`
+	// Tenant narrows Oversee to the subjects that begin with it and a slash: "acme" to such as "acme/ann".
+	Tenant string `json:"tenant,omitempty"`
 	// Approve lets it decide every pause. Answer lets it answer only questions, and of those
 	// none that takes yes or no, which is an approval.
 	Approve bool `json:"approve"`
@@ -64,6 +68,9 @@ func (s *Server) ClientFor(id harness.Identity) (_ *Client, err error) {
 	if s.cfg.Permit != nil {
 		c.may = s.cfg.Permit(id)
 	}
+	if !strings.HasPrefix(id.Subject, c.may.prefix()) {
+		return nil, fmt.Errorf("Config.Permit gives %q the tenant %q, which its subject does not begin with", id.Subject, c.may.Tenant)
+	}
 	return c, nil
 }
 
@@ -96,7 +103,15 @@ func (s *Server) Pipelines() (all []Description) {
 }
 
 func (c *Client) sees(info *run.Info) bool {
-	return c.server.endpoints[info.Pipeline] != nil && (c.may.Oversee || info.Subject == c.identity.Subject)
+	return c.server.endpoints[info.Pipeline] != nil && (c.may.Oversee && strings.HasPrefix(info.Subject, c.may.prefix()) || info.Subject == c.identity.Subject)
+}
+
+// prefix begins each subject that an overseer sees.
+func (p Permissions) prefix() string {
+	if p.Tenant == "" {
+		return ""
+	}
+	return p.Tenant + "/"
 }
 
 // screened reports whether the caller is kept from what the tools of a pipeline are given and return.

@@ -71,10 +71,17 @@ func (c *Client) Runs(ctx context.Context, q RunFilter) (Page[Run], error) {
 	return page, nil
 }
 
-func (c *Client) filter(q RunFilter) (f run.Filter, err error) {
-	if f = (run.Filter{Pipeline: q.Pipeline, Statuses: q.Statuses}); !c.may.Oversee {
-		f.Subject = c.identity.Subject
+// seen selects the subjects whose runs the caller sees.
+func (c *Client) seen() run.Filter {
+	if c.may.Oversee {
+		return run.Filter{SubjectPrefix: c.may.prefix()}
 	}
+	return run.Filter{Subject: c.identity.Subject}
+}
+
+func (c *Client) filter(q RunFilter) (f run.Filter, err error) {
+	f = c.seen()
+	f.Pipeline, f.Statuses = q.Pipeline, q.Statuses
 	if q.Pipeline != "" {
 		if _, err := c.server.endpoint(q.Pipeline); err != nil {
 			return f, err

@@ -146,10 +146,11 @@ func serving(p *mesh.Pipeline[ticket]) func(*serve.Config) {
 func adopting(c *serve.Config) { c.Ready = nil }
 
 var permissions = map[string]serve.Permissions{
-	"boss":    {Oversee: true, Approve: true, Inspect: true, Fork: true},
-	"ann":     {Approve: true, Inspect: true, Fork: true},
-	"mallory": {Approve: true, Answer: true, Inspect: true, Fork: true},
-	"quinn":   {Answer: true},
+	"boss":      {Oversee: true, Approve: true, Inspect: true, Fork: true},
+	"ann":       {Approve: true, Inspect: true, Fork: true},
+	"mallory":   {Approve: true, Answer: true, Inspect: true, Fork: true},
+	"quinn":     {Answer: true},
+	"acme/boss": {Oversee: true, Tenant: "acme", Approve: true},
 }
 
 // site is one server of a world. A caller's token is its subject.

@@ -70,7 +70,7 @@ func (c *Client) Pauses(ctx context.Context, q PauseFilter) (Page[Pause], error)
 	limit, err := pageSize(q.Limit)
 	switch {
 	case err != nil:
-	case q.RunID == "" && !c.may.Oversee:
+	case q.RunID == "" && (!c.may.Oversee || c.may.Tenant != ""):
 		err = c.listOwnPauses(ctx, q.After, limit, &page)
 	default:
 		if q.RunID != "" {
@@ -111,7 +111,7 @@ func (c *Client) listPauses(ctx context.Context, f harness.PauseFilter, page *Pa
 	}
 }
 
-// listOwnPauses goes through the caller's runs that have not ended, since the store does not select
+// listOwnPauses goes through the runs of the caller or its tenant that have not ended, since the store does not select
 // pauses by subject, and others may have any number. Its cursor is a run's, and a pause of that.
 func (c *Client) listOwnPauses(ctx context.Context, cursor string, limit int, page *Page[Pause]) error {
 	cursor, after, _ := strings.Cut(cursor, ".")
@@ -127,7 +127,8 @@ func (c *Client) listOwnPauses(ctx context.Context, cursor string, limit int, pa
 		}
 		runs = append(runs, info)
 	}
-	f := run.Filter{Subject: c.identity.Subject, Statuses: []run.Status{run.Running, run.Paused, run.Suspended}, After: last, Limit: 100}
+	f := c.seen()
+	f.Statuses, f.After, f.Limit = []run.Status{run.Running, run.Paused, run.Suspended}, last, 100
 	for more := true; ; {
 		for _, info := range runs {
 			if c.sees(&info) {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -71,6 +72,8 @@ func (r *reading) inspect(path string) (*inspection, error) {
 	case err == nil:
 		file.path, file.named = path, named
 		return file, nil
+	case errors.Is(err, syscall.EISDIR) && !faulty:
+		return nil, failf(exitUsage, "%s is a folder; name the workflow file, such as %s", path, filepath.Join(path, "workflow.yaml"))
 	case !faulty:
 		return nil, &exitError{exitUsage, err}
 	case len(missing) > 0:

@@ -101,3 +101,9 @@ func TestUsage(t *testing.T) {
 	require.Contains(t, d.do(exitOK, "--version").out, "agentmesh version ")
 	require.Contains(t, d.do(exitOK, "completion", "bash").out, "__start_agentmesh")
 }
+
+func TestAFolderIsNoWorkflow(t *testing.T) {
+	d := newDesk(t)
+	d.do(exitOK, "init", "review")
+	require.Contains(t, d.do(exitUsage, "run", "review", "--offline").err, filepath.Join("review", "workflow.yaml"))
+}

@@ -76,6 +76,11 @@ func runConditions(f run.Filter) (where string, args params) {
 		// A subject has fewer runs than a pipeline, whose index this rules out.
 		pipeline = `pipeline || ''`
 	}
+	if prefix := f.SubjectPrefix; prefix != "" {
+		where += ` AND subject >= ` + args.add(prefix) + ` AND subject <> ''`
+		// No subject is long enough to sort after this and still have the prefix.
+		where += ` AND subject <= ` + args.add(prefix+strings.Repeat("\xff", maxName))
+	}
 	if f.Pipeline != "" {
 		where += ` AND ` + pipeline + ` = ` + args.add(f.Pipeline)
 	}
