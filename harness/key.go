@@ -33,6 +33,8 @@ type claim struct {
 type businessKey struct {
 	name string
 	lock chan struct{}
+	// release is set while it is locked against the other workers of a run too.
+	release func()
 	// version is that of the key's document, in a durable run.
 	version int64
 	// result and doubtful are what came of the key, in any other.
@@ -55,17 +57,28 @@ func (c *toolCall) lockKey() error {
 	key := engine.Shared(c.scope, keyName(name), func() *businessKey { return &businessKey{name: name, lock: make(chan struct{}, 1)} })
 	select {
 	case key.lock <- struct{}{}:
-		c.key = key
-		return nil
 	case <-c.scope.Done():
 		return ctxerr.Of(c.scope)
 	}
+	if c.slot != nil && c.slot.Journal().Spread && !c.slot.IsGuest() {
+		if key.release, err = c.slot.Journal().Lock(c.scope, keySpace+" "+name); err != nil {
+			key.unlock()
+			return storeFailed(c.scope, err)
+		}
+	}
+	c.key = key
+	return nil
 }
 
 func (k *businessKey) unlock() {
-	if k != nil {
-		<-k.lock
+	if k == nil {
+		return
 	}
+	if k.release != nil {
+		k.release()
+		k.release = nil
+	}
+	<-k.lock
 }
 
 func (k *businessKey) remember(result tool.Result, err error, doubtful bool) {
@@ -104,8 +117,7 @@ func (k *businessKey) lookUp(c *toolCall) (earlier *tool.Result, doubt string, e
 		if err != nil && !errors.Is(err, run.ErrNotFound) {
 			return nil, "", storeFailed(c.scope, err)
 		}
-		// Within one process, a call of the same run would still have the lock.
-		if stored.RunID == c.scope.ID() && !c.slot.Journal().Spread || owner.Status != run.Running || time.Since(began) > keyPatience {
+		if stored.RunID == c.scope.ID() || owner.Status != run.Running || time.Since(began) > keyPatience {
 			// It may have finished between the two reads.
 			if again, err := k.read(c.scope, store); err != nil || again != stored {
 				continue

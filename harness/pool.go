@@ -45,12 +45,28 @@ func (a *account) pool(ctx context.Context, store run.Store, runID string) (pool
 	return pools, nil
 }
 
+// Outlast is told by the journal that a run goes on with nobody waiting for it. Only the pools will
+// know what it spends, so they must not be deleted with it.
+func (r *rules) Outlast(ctx context.Context) error {
+	for a := range r.account.chain() {
+		if pool := a.pooled.Load(); pool != nil {
+			key, _ := pool.key()
+			if err := pool.update(ctx, key, (*balance).untie); err != nil {
+				return fmt.Errorf("its budget cannot be stored: %w", err)
+			}
+		}
+	}
+	return nil
+}
+
+func (b *balance) untie() (changed bool) {
+	changed, b.Run = b.Run != "", ""
+	return changed
+}
+
 func (a *account) admitToPool(state *balance, runID string) (changed bool) {
 	if state.Seeded {
-		if changed = state.Run != "" && state.Run != runID; changed {
-			state.Run = ""
-		}
-		return changed
+		return state.Run != runID && state.untie()
 	}
 	a.books.Lock()
 	defer a.books.Unlock()

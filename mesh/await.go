@@ -31,14 +31,9 @@ const overtime = 2 * time.Second
 // without a migration.
 type ending struct {
 	State    json.RawMessage `json:"state,omitempty"`
-	Failures []endingFailure `json:"failures,omitempty"`
+	Failures []storedFailure `json:"failures,omitempty"`
 	Err      *portable.Error `json:"error,omitempty"`
 	TraceID  string          `json:"trace_id,omitempty"`
-}
-
-type endingFailure struct {
-	storedFailure
-	Cause *portable.Error `json:"cause"`
 }
 
 // ending returns nil if nobody waits for the run, or it is only passing to another worker.
@@ -46,11 +41,8 @@ func (x *execution[S]) ending(status run.Status, res *Result[S], err error) json
 	if !x.journal.IsAwaited() || status == run.Suspended && !isStuck(err) {
 		return nil
 	}
-	end := ending{Err: portable.Of(err), TraceID: x.scope.Record().TraceID}
+	end := ending{Failures: storeFailures(x.journal.Root, res.Failures), Err: portable.Of(err), TraceID: x.scope.Record().TraceID}
 	end.State, _ = journal.Encode("the state", &res.State) // only a node that has failed can have left one that cannot be
-	for _, f := range res.Failures {
-		end.Failures = append(end.Failures, endingFailure{storedFailure{f.Node, f.Path, nil, f.Skipped, f.RecoveredBy}, portable.Of(f.Err)})
-	}
 	text, _ := journal.Marshal(end)
 	return text
 }
@@ -66,10 +58,16 @@ func isStuck(err error) bool {
 func quiet(ctx context.Context) context.Context { return context.WithValue(ctx, ctxkey.Quiet{}, true) }
 
 // await waits for the workers to end or stop the run that this process has left to them.
-func (x *execution[S]) await(res *Result[S]) error {
+func (x *execution[S]) await(res *Result[S]) (err error) {
 	id, detached := x.scope.ID(), context.WithoutCancel(x.scope)
-	if t := x.tapped(); t != nil {
-		t.Dispatched(x.scope, id)
+	if t := x.tapped(); t == nil || !t.Dispatched(x.scope, id) {
+		defer func() {
+			ctx, cancel := context.WithTimeout(detached, x.leaseTTL)
+			defer cancel()
+			if failed := x.journal.StopWaiting(ctx); failed != nil {
+				err = errors.Join(err, &Error{Pipeline: x.name, Err: failed})
+			}
+		}()
 	}
 	defer beside.Go(detached, func(ctx context.Context) {
 		journal.Insist(ctx, func(ctx context.Context) error { return x.cluster.Dispatch(ctx, Task{Pipeline: x.name, RunID: id}) })
@@ -147,10 +145,7 @@ func (res *Result[S]) take(end *journal.End, info run.Info) error {
 	if err := json.Unmarshal(end.Ending, &stored); err != nil {
 		return &Error{Pipeline: info.Pipeline, Err: damaged(err)}
 	}
-	res.TraceID = stored.TraceID
-	for _, f := range stored.Failures {
-		res.Failures = append(res.Failures, Failure{Node: f.Node, Path: f.Path, Err: f.Cause.Err(), Skipped: f.Skipped, RecoveredBy: f.RecoveredBy})
-	}
+	res.TraceID, res.Failures = stored.TraceID, recallFailures(stored.Failures)
 	if stored.State != nil {
 		state, err := decode[S](&snapshot{text: stored.State})
 		if err != nil {

@@ -71,6 +71,9 @@ func (x *execution[S]) openInnerBook(outer *journal.Slot) error {
 	if err != nil {
 		return err
 	}
+	if err := x.undoer.mustStay(x.scope, slot); err != nil {
+		return err
+	}
 	if err := x.checkRecord(slot); err != nil {
 		return engine.Raise(x.scope, &run.SuspendedError{Err: err})
 	}
@@ -84,7 +87,7 @@ func (x *execution[S]) callDurably(ctx context.Context, t *token[S], v *vertex[S
 		name += ">" + v.name // it may stand in for several nodes at once
 	}
 	slot := x.book.slot.Child(name)
-	done, err := v.policy.outcome(ctx, slot, slot, false)
+	done, err := v.policy.outcome(ctx, slot, slot, 1, false)
 	switch {
 	case err != nil:
 		return err

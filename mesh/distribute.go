@@ -1,7 +1,6 @@
 package mesh
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/agentmesh/agentmesh/internal/ctxerr"
@@ -14,20 +13,19 @@ import (
 // it changes nothing.
 //
 // A worker comes to a part as a resume would: the unfinished nodes around it run there too, up to
-// the part, with their calls answered from the journal. A part stays with the run's own worker if
-// it is within another part, a tool, an undo or an attempt that has an [AroundAttempt] hook, and
-// while the run waits for a remote job.
+// the part, with their calls answered from the journal. A part that cannot be done elsewhere stays
+// with the run's own worker, such as one within another part, a tool or an [AroundAttempt] hook.
 func Distributed() NodeOption { return func(p *policy) { p.distributed = true } }
 
 // outcome returns what came of the node or item in slot, which is place or one of its items:
 // in an earlier process, or just now in another. It returns neither that nor an error if the work
-// is to be done here. more says that an item is likely to follow this one.
-func (p *policy) outcome(ctx context.Context, place, slot *journal.Slot, more bool) (*finished, error) {
+// is to be done here. The place has so many parts, and more says that one is likely to follow this.
+func (p *policy) outcome(ctx context.Context, place, slot *journal.Slot, parts int, more bool) (*finished, error) {
 	done, err := replay(ctx, slot)
 	if done != nil || err != nil || p == nil || !p.distributed {
 		return done, err
 	}
-	sends := !frameOf(ctx).holdsResource() && place.CanSend(ctx)
+	sends := !frameOf(ctx).holdsResource() && place.CanSend(ctx, parts)
 	if slot.KeepWhole(); !sends || ctx.Err() != nil {
 		return nil, nil
 	}
@@ -38,7 +36,7 @@ func (p *policy) outcome(ctx context.Context, place, slot *journal.Slot, more bo
 	frameOf(ctx).inherit(slot, back.From)
 	scope, failed := engine.From(ctx), back.Err.Err()
 	if done, err = recorded(ctx, slot); done != nil || err != nil {
-		return done, cmp.Or(err, failed) // which has kept its type
+		return done, err
 	}
 	if back.Declined && ctx.Err() == nil {
 		return nil, nil
@@ -55,4 +53,14 @@ func (p *policy) outcome(ctx context.Context, place, slot *journal.Slot, more bo
 		return nil, scope.HandedOver()
 	}
 	return nil, scope.Conclude(failed)
+}
+
+// mustStay returns the signal that leaves a part to the run's owner, if that could not find u by its
+// name: the pipeline was compiled after start-up, or shares the name. It takes a nil u.
+func (u *undoer) mustStay(ctx context.Context, slot *journal.Slot) error {
+	g, visiting := ctx.Value(guestKey{}).(*guest)
+	if u == nil || !visiting || slot.IsGuest() || u == undoerOf(u.pipeline) && u.compiled.Before(g.hired) {
+		return nil
+	}
+	return engine.Raise(ctx, journal.ErrElsewhere)
 }

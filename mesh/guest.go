@@ -21,6 +21,8 @@ type guest struct {
 	err     error
 	leaving context.Context
 	leave   context.CancelFunc
+	// hired is when its worker began.
+	hired time.Time
 
 	// Guarded by the lock of guests.
 	users int
@@ -69,16 +71,17 @@ func (p *Pipeline[S]) visit(ctx context.Context, id, place string) error {
 	return err
 }
 
-// guests are those of a worker, one for each place in each session of a run.
+// guests are those of a worker, one for each place for each owner of a run.
 type guests struct {
+	hired time.Time
+
 	mu     sync.Mutex
 	byKey  map[visit]*guest
 	replay sync.WaitGroup
 }
 
 type visit struct {
-	runID, place string
-	session      int
+	runID, place, owner string
 }
 
 // call returns the guest for a part, and release, which says whether it may serve another.
@@ -111,7 +114,7 @@ func (all *guests) call(ctx context.Context, p Resumable, at visit) (g *guest, r
 
 func (all *guests) invite(ctx context.Context, p Resumable, at visit) *guest {
 	leaving, leave := context.WithCancel(context.Background())
-	g := &guest{arrived: make(chan struct{}), leaving: leaving, leave: leave}
+	g := &guest{arrived: make(chan struct{}), leaving: leaving, leave: leave, hired: all.hired}
 	g.idle = time.AfterFunc(lingering, func() {
 		all.mu.Lock()
 		defer all.mu.Unlock()

@@ -146,7 +146,7 @@ func (m *mapping[In, Out]) try(scope *engine.Scope, i int, out *Out, work func(c
 	if !m.keepsValues && m.policy != nil && m.policy.distributed {
 		return errors.New("it is distributed, but some item of its map has no JSON")
 	}
-	switch done, err := m.policy.outcome(scope, m.slot, slot, i+m.width < len(m.items)); {
+	switch done, err := m.policy.outcome(scope, m.slot, slot, len(m.items), i+m.width < len(m.items)); {
 	case err != nil:
 		return err
 	case done != nil && done.Err != nil:

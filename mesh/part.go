@@ -48,10 +48,10 @@ func (s *shift) doPart(ctx context.Context, cancel context.CancelCauseFunc, p Re
 	defer suspend()
 	defer beside.Go(ctx, func(ctx context.Context) { part.Await(ctx, suspend, func() { cancel(errCancelled) }) })()
 
-	g, release := s.guests.call(s.ctx, p, visit{runID, part.Place, part.Session})
-	// Work that has stopped short may have changed the guest's copy of its state or its item.
-	defer func() { release(err == nil && part.Item != "") }()
+	g, release := s.guests.call(s.ctx, p, visit{runID, part.Place, part.Owner})
 	var back journal.Return
+	// Work that has stopped short may have changed the guest's copy of its state or its item.
+	defer func() { release(err == nil && part.Item != "" && !back.Declined) }()
 	select {
 	case <-ctx.Done():
 		err = ctxerr.Of(ctx)
@@ -60,6 +60,7 @@ func (s *shift) doPart(ctx context.Context, cancel context.CancelCauseFunc, p Re
 	case <-g.arrived:
 		if back.Declined, err = g.place == nil, g.err; !back.Declined {
 			err = g.place.do(ctx, handOver, part)
+			back.Declined = errors.Is(err, journal.ErrElsewhere)
 		}
 	}
 	if isPassing(ctx, err) {
@@ -78,8 +79,20 @@ func isPassing(ctx context.Context, err error) bool {
 
 // do works on a part until that ends or stop does, or until handOver ends and its calls have.
 func (p *place) do(stop, handOver context.Context, part *journal.Part) error {
-	ctx, cancel := context.WithCancelCause(context.WithValue(p.ctx, ctxkey.HandOver{}, handOver))
+	// The replay's context can end where the owner's has not, as when a call beside the map could not be made.
+	ctx, cancel := context.WithCancelCause(context.WithValue(context.WithoutCancel(p.ctx), ctxkey.HandOver{}, handOver))
 	defer cancel(nil)
+	if deadline, ok := p.ctx.Deadline(); ok {
+		var free context.CancelFunc
+		ctx, free = context.WithDeadline(ctx, deadline)
+		defer free()
+	}
+	hosted := engine.From(p.ctx).Root()
+	defer context.AfterFunc(hosted, func() {
+		if cause := context.Cause(hosted); errors.Is(cause, run.ErrStopped) {
+			cancel(cause)
+		}
+	})()
 	defer context.AfterFunc(stop, func() { cancel(context.Cause(stop)) })()
 	scope := engine.From(p.ctx).Apart(ctx)
 	slot, err := part.Open(scope, p.slot.Journal())

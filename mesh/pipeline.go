@@ -3,6 +3,7 @@ package mesh
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"time"
@@ -119,6 +120,9 @@ func (x *execution[S]) complete() (state S, failures []Failure, err error) {
 	}
 	if err = failing(slot); err == nil {
 		state, err = x.execute()
+		if x.journal != nil && errors.Is(err, run.ErrPaused) && errors.Is(context.Cause(x.scope), errCancelled) {
+			err = &Error{Pipeline: x.name, Err: errCancelled} // which outranks the pause of some branch
+		}
 	} else {
 		_ = x.read(&x.first)
 		state = *x.first.state

@@ -38,11 +38,25 @@ type (
 	storedFailure struct {
 		Node        string         `json:"node"`
 		Path        string         `json:"path"`
-		Err         *journal.Error `json:"error,omitempty"`
+		Err         *journal.Error `json:"error"`
 		Skipped     bool           `json:"skipped,omitempty"`
 		RecoveredBy string         `json:"recovered_by,omitempty"`
 	}
 )
+
+func storeFailures(slot *journal.Slot, failures []Failure) (stored []storedFailure) {
+	for _, f := range failures {
+		stored = append(stored, storedFailure{f.Node, f.Path, slot.ErrorOf(f.Err), f.Skipped, f.RecoveredBy})
+	}
+	return stored
+}
+
+func recallFailures(stored []storedFailure) (failures []Failure) {
+	for _, f := range stored {
+		failures = append(failures, Failure{Node: f.Node, Path: f.Path, Err: f.Err.Err(), Skipped: f.Skipped, RecoveredBy: f.RecoveredBy})
+	}
+	return failures
+}
 
 // replay returns what came of the node or item in slot, or nil if it has to run.
 func replay(ctx context.Context, slot *journal.Slot) (*finished, error) {
@@ -61,11 +75,7 @@ func recorded(ctx context.Context, slot *journal.Slot) (*finished, error) {
 	}
 	done, err := e.Decode[finished]()
 	slot.RecallAll(ctx)
-	var inner []Failure
-	for _, f := range done.Inner {
-		inner = append(inner, Failure{Node: f.Node, Path: f.Path, Err: f.Err.Err(), Skipped: f.Skipped, RecoveredBy: f.RecoveredBy})
-	}
-	frameOf(ctx).add(nil, inner)
+	frameOf(ctx).add(nil, recallFailures(done.Inner))
 	return &done, err
 }
 
@@ -99,10 +109,8 @@ func record(ctx context.Context, slot *journal.Slot, p *policy, work func(contex
 	case ctx.Err() != nil && slot.WasInterrupted():
 		return context.Cause(ctx) // it made do without a call that the resume can make
 	}
-	done := finished{Err: journal.ErrorOf(err)}
-	for _, f := range inner {
-		done.Inner = append(done.Inner, storedFailure{f.Node, f.Path, journal.ErrorOf(f.Err), f.Skipped, f.RecoveredBy})
-	}
+	done := finished{Err: slot.ErrorOf(err)}
+	done.Inner = storeFailures(slot, inner)
 	if unfit := describe(&done); unfit != nil {
 		return unfit
 	}

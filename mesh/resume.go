@@ -127,7 +127,7 @@ func (x *execution[S]) reopen(caller context.Context, j *journal.Journal, info r
 		j.Restore(x.scope)
 		return nil
 	}
-	if x.cluster != nil && info.Status.Ended() {
+	if (x.cluster != nil || j.Spread) && info.Status.Ended() {
 		if err := journal.ForgetWish(caller, x.store, info.ID); err != nil {
 			return err
 		}

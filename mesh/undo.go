@@ -61,6 +61,7 @@ func (x *execution[S]) keepUndo(ctx context.Context, t *token[S], v *vertex[S], 
 // undoer runs a pipeline's undos on stored states.
 type undoer struct {
 	pipeline string
+	compiled time.Time
 	timeout  time.Duration
 	run      func(ctx context.Context, node string, state *snapshot) error
 }
@@ -69,11 +70,18 @@ type undoer struct {
 // run finds those of an inner pipeline whose node will not run again.
 var undoers sync.Map // string to weak.Pointer[undoer]
 
+// undoerOf returns nil if there is none.
+func undoerOf(pipeline string) *undoer {
+	latest, _ := undoers.Load(pipeline)
+	pointer, _ := latest.(weak.Pointer[undoer])
+	return pointer.Value()
+}
+
 func (p *Pipeline[S]) registerUndos() {
 	if !slices.ContainsFunc(p.vertices, func(v vertex[S]) bool { return v.undo != nil }) {
 		return
 	}
-	p.undoer = &undoer{p.name, p.undoTimeout, func(ctx context.Context, node string, stored *snapshot) error {
+	p.undoer = &undoer{p.name, time.Now(), p.undoTimeout, func(ctx context.Context, node string, stored *snapshot) error {
 		undo := p.vertices[p.index[node]].undo
 		if undo == nil {
 			return errors.New("the node no longer has an undo")
@@ -96,15 +104,14 @@ func (f *frame) inherit(slot *journal.Slot, from int) { f.add(f.recordedUndos(sl
 func (f *frame) recordedUndos(slot *journal.Slot, from int, restored bool) (undos []undo) {
 	own := f.undoer
 	for _, e := range slot.Below(journal.KindUndo) {
-		if e.Seq < from {
+		// A part that has run an undo has reported what came of it.
+		if e.Seq < from || !restored && e.Slot.At("undo").Last(journal.KindUndone) != nil {
 			continue
 		}
 		o, err := e.Decode[owed]()
 		by := own
 		if by == nil || by.pipeline != o.Pipeline {
-			latest, _ := undoers.Load(o.Pipeline)
-			pointer, _ := latest.(weak.Pointer[undoer])
-			by = pointer.Value()
+			by = undoerOf(o.Pipeline)
 		}
 		if by == nil {
 			by = &undoer{timeout: defaultUndoTimeout}
@@ -147,7 +154,7 @@ func (f *frame) rollBack(ctx context.Context, slot *journal.Slot, cause error) e
 	}
 	undos := f.takeUndos()
 	if slot != nil && len(undos) > 0 && slot.Last(journal.KindFailing) == nil {
-		if err := slot.Commit(journal.KindFailing, journal.ErrorOf(cause)); err != nil {
+		if err := slot.Commit(journal.KindFailing, slot.ErrorOf(cause)); err != nil {
 			return err
 		}
 	}
@@ -188,7 +195,7 @@ func (u undo) once(ctx context.Context) error {
 		u.slot.Claim(false)
 		return err
 	}
-	if lost := slot.Commit(journal.KindUndone, journal.Outcome{Err: journal.ErrorOf(err)}); lost != nil {
+	if lost := slot.Commit(journal.KindUndone, journal.Outcome{Err: slot.ErrorOf(err)}); lost != nil {
 		return lost
 	}
 	return err

@@ -46,11 +46,13 @@ func launchOf(ctx context.Context, runID string) *launch {
 
 func launched(ctx context.Context, runID string) bool { return launchOf(ctx, runID) != nil }
 
-// underWay lets the caller go, since this process or a cluster has its run.
-func underWay(ctx context.Context, runID string) {
-	if l := launchOf(ctx, runID); l != nil {
+// underWay lets the caller go, since this process or a cluster has its run. It reports whether there is one.
+func underWay(ctx context.Context, runID string) bool {
+	l := launchOf(ctx, runID)
+	if l != nil {
 		l.done <- nil
 	}
+	return l != nil
 }
 
 func founding(ctx context.Context, runID string) []run.Document {

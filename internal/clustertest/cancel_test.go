@@ -9,11 +9,6 @@ import (
 	"github.com/agentmesh/agentmesh/run"
 )
 
-func init() {
-	cases = append(cases, cancellationOutranksAPause, cancellationReachesPartsThatAreCalledBack, cancelledRunResumesWithoutACluster,
-		callerWhoLeavesHasTheBill, capOutlastsARunThatWasLeft, streamThatWasLeftLeavesNoEvents)
-}
-
 func (w *world) status() run.Status {
 	w.Helper()
 	info, err := w.store.Run(w.ctx, "r")

@@ -2,8 +2,9 @@ package clustertest_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
-	"sync/atomic"
+	"testing"
 
 	"golang.org/x/sync/errgroup"
 
@@ -11,10 +12,6 @@ import (
 	"github.com/agentmesh/agentmesh/mesh"
 	"github.com/agentmesh/agentmesh/run"
 )
-
-func init() {
-	cases = append(cases, callBesideAMapDoesNotStopIt, reusedIDGetsItsOwnRules, secondMapOfANodeSpreads, readingGrowsWithTheRun)
-}
 
 // A worker's replay cannot make the call, and the group then cancels the context of its map.
 func callBesideAMapDoesNotStopIt(w *world) {
@@ -76,31 +73,17 @@ func secondMapOfANodeSpreads(w *world) {
 	w.Empty(w.log.all(), "items that ran while no worker had claimed a part")
 }
 
-// countingStore counts the entries that are read.
-type countingStore struct {
-	run.Store
-	read atomic.Int64
-}
-
-func (s *countingStore) Entries(ctx context.Context, id string, after int64) ([]run.Entry, error) {
-	entries, err := s.Store.Entries(ctx, id, after)
-	s.read.Add(int64(len(entries)))
-	return entries, err
-}
-
-func readingGrowsWithTheRun(w *world) {
-	inner, store := w.inner(chain(func(_ context.Context, s state) (state, error) { return s, nil }, mesh.Distributed())), &countingStore{Store: w.store}
-	p, err := chain(func(ctx context.Context, s state) (state, error) {
-		_, err := mesh.Map(ctx, s.Log, 4, func(ctx context.Context, n string) (state, error) { return inner(ctx, state{[]string{n}}) })
-		return s, err
-	}).Compile("p", mesh.WithStore(store), mesh.WithCluster(w.cluster))
-	w.NoError(err)
-	w.hire("x", p)
-	readFor := func(items int) int64 {
-		_, err := p.Run(w.ctx, state{numbers(items)})
-		w.NoError(err)
-		return store.read.Swap(0)
+// A worker reads the whole journal for each place, which only many parts there are worth.
+func TestLongRunKeepsItsSingleParts(t *testing.T) {
+	t.Parallel()
+	w := inMemory(t)
+	isPart := func(ctx context.Context, _ string) (string, error) {
+		offers, err := w.store.Documents(ctx, run.DocumentFilter{Space: "part"})
+		return fmt.Sprint(len(offers) > 0), err
 	}
-	few, many := readFor(12), readFor(48)
-	w.Less(many, 6*few, "four times the items")
+	p := w.deploy(chain(spread(1, isPart), func(ctx context.Context, s state) (state, error) {
+		_, err := mesh.Map(ctx, make([]int, 10_000), 1000, func(context.Context, int) (int, error) { return 0, nil })
+		return s, err
+	}, spread(1, isPart), spread(2, isPart)))
+	w.Equal([]string{"true", "false", "true", "true"}, w.start(w.ctx, p, nil).State.Log)
 }

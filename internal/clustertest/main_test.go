@@ -51,12 +51,15 @@ var cases = []func(*world){
 	capHoldsAcrossWorkers, capHoldsAcrossRuns, capOfANodeHoldsAcrossWorkers, rulesReachTheParts, resumerNarrows,
 	decisionWakesARun, expiryWakesARun, cancellationReachesTheParts, timeoutReachesTheParts, stoppedWorkersHandOver, changedCodeIsReported,
 	streamHasTheEventsOfParts, serverWorksUnchanged,
+	cancellationOutranksAPause, cancellationReachesPartsThatAreCalledBack, cancelledRunResumesWithoutACluster, callerWhoLeavesHasTheBill, capOutlastsARunThatWasLeft, streamThatWasLeftLeavesNoEvents,
+	callBesideAMapDoesNotStopIt, reusedIDGetsItsOwnRules, secondMapOfANodeSpreads,
+	ownSignalEndsTheRun, eachItemIsUndoneByItsOwnPipeline, failedUndoIsReportedOnce, failuresWithinAPartMatchSentinels, innerStreamHasTheEventsOfParts,
 }
 
-func TestInMemory(t *testing.T) {
-	runCases(t, func(t *testing.T) *world {
-		return newWorld(t, filepath.Join(t.TempDir(), "runs.db"), func(run.Store) mesh.Cluster { return newMemory(t.Context()) })
-	})
+func TestInMemory(t *testing.T) { runCases(t, inMemory) }
+
+func inMemory(t *testing.T) *world {
+	return newWorld(t, filepath.Join(t.TempDir(), "runs.db"), func(run.Store) mesh.Cluster { return newMemory(t.Context()) })
 }
 
 func TestOnTemporal(t *testing.T) {

@@ -10,9 +10,6 @@ import (
 )
 
 // In these, a node must do on a cluster what it does in one process.
-func init() {
-	cases = append(cases, ownSignalEndsTheRun, eachItemIsUndoneByItsOwnPipeline, failedUndoIsReportedOnce, failuresWithinAPartMatchSentinels, innerStreamHasTheEventsOfParts)
-}
 
 // bothWays checks a graph in one process, with a store, and then on the cluster.
 func (w *world) bothWays(declare func() *mesh.Graph[state], check func(where string, res mesh.Result[state], err error)) {
@@ -32,7 +29,7 @@ func (haltError) Signal()       {}
 
 func ownSignalEndsTheRun(w *world) {
 	w.bothWays(func() *mesh.Graph[state] {
-		halt := func(ctx context.Context, _ string) (string, error) { return "", run.Raise(ctx, haltError{}) }
+		halt := func(context.Context, string) (string, error) { return "", haltError{} }
 		return chain(spread(1, halt, mesh.OnError(mesh.Isolate)), w.saying("after"))
 	}, func(where string, _ mesh.Result[state], err error) {
 		w.ErrorIs(err, haltError{}, where)

@@ -80,11 +80,40 @@ func (j *Journal) Answer(ctx context.Context) (*End, error) {
 		if end.Status == run.Suspended && end.Ending == nil {
 			continue
 		}
-		now.Restore(j.scope)
-		if g := guardOf(j.scope); g != nil {
-			g.Absorb(slices.DeleteFunc(now.calls, func(c *Call) bool { return c.seq < j.size }))
-		}
+		j.absorb(now)
+		j.answered = end.Status
 		return &end, nil
 	}
 	return nil, nil
+}
+
+func (j *Journal) absorb(now *Journal) {
+	now.Restore(j.scope)
+	if g := guardOf(j.scope); g != nil {
+		g.Absorb(slices.DeleteFunc(now.calls, func(c *Call) bool { return c.seq < j.size }))
+	}
+}
+
+// StopWaiting ends this process's time with a run that it has asked for. Without an [Journal.Answer],
+// it gives the scope and the budgets what has been spent so far.
+func (j *Journal) StopWaiting(ctx context.Context) error {
+	if j.answered.Ended() {
+		return nil
+	}
+	if g := guardOf(j.scope); g != nil {
+		if err := g.Outlast(ctx); err != nil {
+			return err
+		}
+	}
+	if j.answered != "" {
+		return nil
+	}
+	now, err := Read(ctx, j.Store, j.RunID)
+	if err != nil {
+		return err
+	}
+	if j.absorb(now); !j.asked.Watched {
+		return nil
+	}
+	return j.stopWatching(ctx)
 }

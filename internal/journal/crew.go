@@ -27,6 +27,7 @@ type crew struct {
 	byKey     map[string]*absentee
 	byID      map[string]*absentee
 	following bool
+	watched   bool // some part relays its events
 }
 
 // absentee is a part that is out.
@@ -42,7 +43,7 @@ func (c *crew) add(j *Journal, id, key string, scope *engine.Scope) *absentee {
 	a := &absentee{id: id, key: key, scope: scope, returned: make(chan struct{})}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.byKey == nil {
+	if c.watched = c.watched || scope.Streamed(); c.byKey == nil {
 		c.byKey, c.byID = map[string]*absentee{}, map[string]*absentee{}
 	}
 	if c.byKey[key], c.byID[id] = a, a; !c.following {
@@ -89,7 +90,10 @@ func (c *crew) read(ctx context.Context, j *Journal) (moved bool, err error) {
 		return false, err
 	}
 	// A part stores its last events before it returns, so they are read after that.
-	if j.scope.Streamed() {
+	c.mu.Lock()
+	watched := c.watched
+	c.mu.Unlock()
+	if watched {
 		if err := j.takeEvents(ctx, partEventSpace, c.relay); err != nil {
 			return false, err
 		}

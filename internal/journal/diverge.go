@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"cmp"
 	"context"
 	"net/url"
 	"time"
@@ -41,7 +40,7 @@ func (s *Slot) Open(ctx context.Context, what string, request Digest) (*Slot, er
 	child, err := s.Call(ctx, what, request)
 	if err == nil {
 		// Items and nodes have holds of their own, and would not see that of ctx.
-		err = cmp.Or(child.Astray(ctx), engine.From(ctx).Held())
+		err = engine.From(ctx).Held()
 	}
 	if err != nil {
 		return nil, err

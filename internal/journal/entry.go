@@ -142,6 +142,8 @@ type Error struct {
 	TimedOut bool            `json:"timed_out,omitempty"`
 	// Aborted is set and read by the harness.
 	Aborted bool `json:"aborted,omitempty"`
+	// Whole is kept where another process takes over as a matter of course.
+	Whole *portable.Error `json:"whole,omitempty"`
 }
 
 // ErrorOf returns nil for nil.
@@ -163,10 +165,22 @@ func ErrorOf(err error) *Error {
 	return e
 }
 
+// ErrorOf is the function, and in a run that is spread also keeps the whole error.
+func (s *Slot) ErrorOf(err error) *Error {
+	e := ErrorOf(err)
+	if e != nil && s.journal.Spread {
+		e.Whole = portable.Of(err)
+	}
+	return e
+}
+
 // Err returns the error again, matching also what it is given, or nil for a nil e.
 func (e *Error) Err(also ...error) error {
 	if e == nil {
 		return nil
+	}
+	if e.Whole != nil {
+		also = append(also, e.Whole.Err())
 	}
 	if e.Model != nil {
 		also = append(also, e.Model)

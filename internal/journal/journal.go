@@ -12,6 +12,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"sync"
 	"time"
 
@@ -45,17 +46,19 @@ type Journal struct {
 	// due are the pauses that called for this resume.
 	due   []run.Document
 	asked *asking
-	crew  crew
+	// answered is the status with which a run that this process has asked for has come back.
+	answered run.Status
+	crew     crew
 	// destination is the key of the place that a guest has come for.
 	destination string
 
 	mu sync.Mutex
-	// size counts the entries that have been read.
-	size      int
-	openJobs  int
-	pending   []run.Entry
-	hasPauses bool
-	watches   []*watch.Watch
+	// size counts the entries that have been read, and written those of this process.
+	size, written int
+	openJobs      int
+	pending       []run.Entry
+	hasPauses     bool
+	watches       []*watch.Watch
 }
 
 func newJournal(store run.Store, id string, cancel context.CancelCauseFunc) *Journal {
@@ -166,6 +169,16 @@ func (j *Journal) Finish(status run.Status, cause error, ending json.RawMessage)
 	}
 }
 
+// Lock keeps other workers of the run from what has this name, until unlock is called or the
+// process is lost.
+func (j *Journal) Lock(ctx context.Context, name string) (unlock func(), err error) {
+	l, err := acquire(ctx, j.Store, run.Lease{RunID: j.RunID, Path: name, TTL: j.lease.lease.TTL}, math.MaxInt64, run.Batch{}, func(error) {})
+	if err != nil {
+		return nil, err
+	}
+	return l.Release, nil
+}
+
 // CommitDocuments writes documents under the run's lease.
 func (j *Journal) CommitDocuments(documents ...run.Document) error {
 	return j.lease.Commit(func() (run.Batch, bool) { return run.Batch{Documents: documents}, len(documents) > 0 })
@@ -175,7 +188,7 @@ func (j *Journal) take() []run.Entry {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	entries := j.pending
-	j.pending = nil
+	j.pending, j.written = nil, j.written+len(entries)
 	return entries
 }
 

@@ -41,7 +41,7 @@ func (s *Slot) takeLane() *lane {
 		return l
 	}
 	s.lanes++
-	return &lane{id: DigestOf(s.ID(), j.Sessions, s.lanes).String()}
+	return &lane{id: DigestOf(j.tenure(), s.key, s.lanes).String()}
 }
 
 func (s *Slot) leaveLane(l *lane, back Return) {

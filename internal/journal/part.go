@@ -15,7 +15,8 @@ import (
 // recallPoll is about how late a part learns that it has been called back.
 const recallPoll = 500 * time.Millisecond
 
-// ErrElsewhere holds all that a guest's replay comes to beside the way to its place.
+// ErrElsewhere holds work that is for the run's owner to do, such as all that a guest's replay
+// comes to beside the way to its place.
 var ErrElsewhere = &run.PausedError{What: "the owner of the run"}
 
 // Visit reads a run for a guest: a worker that replays it as far as the place of some parts, to
@@ -79,6 +80,10 @@ func (p *Part) Await(ctx context.Context, suspend, cancel func()) {
 		switch now.Recall {
 		case suspending:
 			suspend()
+			// The run cannot be cancelled until the part is back, so that waits for no call then.
+			if wish, _ := LookUp(ctx, p.journal.Store, CancelSpace, p.journal.RunID); wish.Open {
+				p.journal.cancel(&run.SuspendedError{Err: run.ErrStopped})
+			}
 		case cancelling:
 			cancel()
 		}

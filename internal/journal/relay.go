@@ -21,6 +21,8 @@ import (
 const (
 	runEventSpace  = "relay/run"
 	partEventSpace = "relay/part"
+	// leftSpace has a document for each caller who has stopped reading.
+	leftSpace = "relay/left"
 )
 
 const (
@@ -43,6 +45,8 @@ var relayOptions = jsonv2.JoinOptions(json.DefaultOptionsV1(), jsonv2.OmitZeroSt
 type Relay struct {
 	journal       *Journal
 	space, prefix string
+	// caller is the id of the asking that it is for, if it is for one.
+	caller string
 
 	mu      sync.Mutex
 	pending []byte
@@ -60,7 +64,9 @@ func (j *Journal) RelayToCaller() *Relay {
 	if j.asked == nil || !j.asked.Watched {
 		return nil
 	}
-	return j.newRelay(runEventSpace, j.asked.ID, int64(j.Sessions))
+	r := j.newRelay(runEventSpace, j.asked.ID, int64(j.Sessions))
+	r.caller = j.asked.ID
+	return r
 }
 
 // Add has e stored soon.
@@ -112,7 +118,27 @@ func (r *Relay) flush() {
 	r.stored++
 	// If this fails, the lease or the store is lost, and the work is being suspended.
 	_ = r.journal.CommitDocuments(run.Document{Space: r.space, Key: fmt.Sprintf("%s%016x", r.prefix, r.stored), Version: 1, RunID: r.journal.RunID, Data: r.pending})
-	r.pending = nil
+	if r.pending = nil; r.caller == "" {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), commitTimeout)
+	defer cancel()
+	if left, _ := LookUp(ctx, r.journal.Store, leftSpace, r.caller); left.Version > 0 {
+		r.closed = true
+		_ = r.journal.dropEvents(ctx) // else they go with the run
+	}
+}
+
+// stopWatching has the workers store no more events for this process.
+func (j *Journal) stopWatching(ctx context.Context) error {
+	if err := Offer(ctx, j.Store, run.Document{Space: leftSpace, Key: j.asked.ID, Version: 1, RunID: j.RunID, Data: []byte("{}")}); err != nil {
+		return err
+	}
+	return j.dropEvents(ctx)
+}
+
+func (j *Journal) dropEvents(ctx context.Context) error {
+	return j.takeEvents(ctx, runEventSpace, func(string, run.Event) {})
 }
 
 // RelayedEvents hands see the events that workers have stored for this process's [Journal.Ask].

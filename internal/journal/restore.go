@@ -25,6 +25,8 @@ type guard interface {
 	Snapshot(ctx context.Context, j *Journal, spread bool) (Rules, error)
 	// Absorb charges calls of another process to the budgets that were set outside the run.
 	Absorb(calls []*Call)
+	// Outlast keeps the budgets that Snapshot has stored beyond the run, which may spend more than they absorb.
+	Outlast(ctx context.Context) error
 	// Recall charges replayed calls to the budgets that were set inside the run.
 	Recall(calls []*Call)
 }

@@ -25,8 +25,8 @@ type offer struct {
 	// Place is the key of a node or of a map, and Item names one of that map's items.
 	Place string `json:"place"`
 	Item  string `json:"item,omitempty"`
-	// Session is that of the owner.
-	Session int `json:"session"`
+	// Owner is different for each time that a run is opened, also if its id has been used before.
+	Owner string `json:"owner"`
 	// More says that another item is likely to follow in its lane.
 	More    bool   `json:"more,omitempty"`
 	Watched bool   `json:"watched,omitempty"`
@@ -44,7 +44,7 @@ const (
 
 // Return is the data of [KindReturned].
 type Return struct {
-	// Declined says that the worker's replay of the run did not come to the part.
+	// Declined says that the part is left to the owner, as when a replay does not come to it.
 	Declined bool            `json:"declined,omitempty"`
 	Err      *portable.Error `json:"error,omitempty"`
 	// Stays says that the worker waits a moment for the next part of its lane.
@@ -72,8 +72,14 @@ func (s *Slot) Divisible(ctx context.Context) bool {
 	return scope.Tool() == nil && len(scope.Agents()) == 0 && !scope.Undoing()
 }
 
-// CanSend reports whether this process is to send out the parts at s.
-func (s *Slot) CanSend(ctx context.Context) bool {
+// maxReading is how many entries a worker may have to read for each part at a place. Without a bound,
+// the work of a run with many places would grow with the square of their number.
+const maxReading = 10_000
+
+func (j *Journal) tenure() string { return DigestOf(j.lease.lease.Token).String() }
+
+// CanSend reports whether this process is to send out the parts at s, of which there are so many.
+func (s *Slot) CanSend(ctx context.Context, parts int) bool {
 	j := s.journal
 	if j.Dispatch == nil || !s.Divisible(ctx) {
 		return false
@@ -81,7 +87,7 @@ func (s *Slot) CanSend(ctx context.Context) bool {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	// The end of a job is news within one process, where its cost must be expected.
-	return j.openJobs == 0 && !s.declined
+	return j.openJobs == 0 && !s.declined && (j.size+j.written)/parts < maxReading
 }
 
 // Send has another worker do the work of s, which is place or an item of that, and returns once
@@ -89,7 +95,7 @@ func (s *Slot) CanSend(ctx context.Context) bool {
 // loaded with that. more is as in an offer. The error is a signal.
 func (s *Slot) Send(ctx context.Context, place *Slot, more bool) (Return, error) {
 	j, scope := s.journal, engine.From(ctx)
-	o := offer{Place: place.key, Session: j.Sessions + 1, More: more, Watched: scope.Streamed()}
+	o := offer{Place: place.key, Owner: j.tenure(), More: more, Watched: scope.Streamed()}
 	if s != place {
 		o.Item = s.name
 	}

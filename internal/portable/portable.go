@@ -13,6 +13,7 @@ type Error struct {
 	Type    string `json:"type"`
 	Text    string `json:"text"`
 	Timeout bool   `json:"timeout,omitempty"`
+	Signal  bool   `json:"signal,omitempty"`
 	// A registered type has its exported fields, in Errors those that are errors.
 	Fields map[string]json.RawMessage `json:"fields,omitempty"`
 	Errors map[string]*Error          `json:"errors,omitempty"`
@@ -45,6 +46,7 @@ func Of(err error) *Error {
 		e.takeFields(value)
 		return e
 	}
+	_, e.Signal = err.(interface{ Signal() })
 	if slow, ok := err.(interface{ Timeout() bool }); ok {
 		e.Timeout = slow.Timeout()
 	}
@@ -88,7 +90,10 @@ func (e *Error) Err() error {
 			arrived.causes = append(arrived.causes, cause.Err())
 		}
 	}
-	if e.Timeout {
+	switch {
+	case e.Signal:
+		return signalError{arrived}
+	case e.Timeout:
 		return timeoutError{arrived}
 	}
 	return arrived
@@ -122,3 +127,7 @@ func (e *arrivedError) Is(target error) bool {
 type timeoutError struct{ *arrivedError }
 
 func (timeoutError) Timeout() bool { return true }
+
+type signalError struct{ *arrivedError }
+
+func (signalError) Signal() {}

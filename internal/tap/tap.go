@@ -25,8 +25,9 @@ type Tenure struct {
 type Tap[Result any] struct {
 	// Founding returns documents for the commit that creates a run.
 	Founding func(ctx context.Context, runID string) []run.Document
-	// Dispatched is called once a run that this process starts or resumes is left to a cluster.
-	Dispatched func(ctx context.Context, runID string)
+	// Dispatched is called once a run that this process starts or resumes is left to a cluster. It
+	// reports whether the run is the tap's own, whose result nobody reads and whose budgets no other work shares.
+	Dispatched func(ctx context.Context, runID string) (own bool)
 	// Impatient reports whether a resume is to fail at once if the run has an owner.
 	Impatient func(ctx context.Context, runID string) bool
 	// Readmit is called under the lease of a run that is about to go on. It returns the
