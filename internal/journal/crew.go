@@ -15,6 +15,8 @@ import (
 const (
 	quickestPoll = 20 * time.Millisecond
 	slowestPoll  = 200 * time.Millisecond
+	// promptPoll is the slowest while a worker may be waiting for its next item.
+	promptPoll = 40 * time.Millisecond
 )
 
 // crew follows the parts that an owner has out. They share one reading of the journal's end, so
@@ -28,6 +30,7 @@ type crew struct {
 	byID      map[string]*absentee
 	following bool
 	watched   bool // some part relays its events
+	prompt    bool // the latest part is likely to be followed by another
 }
 
 // absentee is a part that is out.
@@ -39,11 +42,11 @@ type absentee struct {
 	returned chan struct{}
 }
 
-func (c *crew) add(j *Journal, id, key string, scope *engine.Scope) *absentee {
+func (c *crew) add(j *Journal, id, key string, scope *engine.Scope, more bool) *absentee {
 	a := &absentee{id: id, key: key, scope: scope, returned: make(chan struct{})}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.watched = c.watched || scope.Streamed(); c.byKey == nil {
+	if c.watched, c.prompt = c.watched || scope.Streamed(), more; c.byKey == nil {
 		c.byKey, c.byID = map[string]*absentee{}, map[string]*absentee{}
 	}
 	if c.byKey[key], c.byID[id] = a, a; !c.following {
@@ -61,11 +64,14 @@ func (c *crew) remove(a *absentee) {
 }
 
 func (c *crew) follow(j *Journal) {
-	for pause := quickestPoll; ; pause = min(pause*3/2, slowestPoll) {
+	for pause := quickestPoll; ; {
 		time.Sleep(pause)
 		c.mu.Lock()
 		out := len(c.byKey)
 		c.following = out > 0
+		if pause = min(pause*3/2, slowestPoll); c.prompt {
+			pause = min(pause, promptPoll)
+		}
 		c.mu.Unlock()
 		if out == 0 {
 			return

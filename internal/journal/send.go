@@ -100,7 +100,7 @@ func (s *Slot) Send(ctx context.Context, place *Slot, more bool) (Return, error)
 		o.Item = s.name
 	}
 	l := place.takeLane()
-	away := j.crew.add(j, l.nextPart(), s.key, scope)
+	away := j.crew.add(j, l.nextPart(), s.key, scope, more)
 	defer j.crew.remove(away)
 	if err := j.flush(run.Batch{Documents: []run.Document{o.document(j.RunID, away.id, 1)}}); err != nil {
 		return Return{}, err
