@@ -37,7 +37,7 @@ type ending struct {
 }
 
 // ending returns nil if nobody waits for the run, or it is only passing to another worker.
-func (x *execution[S]) ending(status run.Status, res *Result[S], err error) json.RawMessage {
+func (x *execution[S]) ending(status run.Status, res Result[S], err error) json.RawMessage {
 	if !x.journal.IsAwaited() || status == run.Suspended && !isStuck(err) {
 		return nil
 	}
@@ -58,27 +58,35 @@ func isStuck(err error) bool {
 func quiet(ctx context.Context) context.Context { return context.WithValue(ctx, ctxkey.Quiet{}, true) }
 
 // await waits for the workers to end or stop the run that this process has left to them.
-func (x *execution[S]) await(res *Result[S]) (err error) {
+func (x *execution[S]) await() (res Result[S], err error) {
 	id, detached := x.scope.ID(), context.WithoutCancel(x.scope)
-	if t := x.tapped(); t == nil || !t.Dispatched(x.scope, id) {
-		defer func() {
-			ctx, cancel := context.WithTimeout(detached, x.leaseTTL)
-			defer cancel()
-			if failed := x.journal.StopWaiting(ctx); failed != nil {
-				err = errors.Join(err, &Error{Pipeline: x.name, Err: failed})
-			}
-		}()
-	}
+	t := x.tapped()
+	own := t != nil && t.Dispatched(x.scope, id)
 	defer beside.Go(detached, func(ctx context.Context) {
 		journal.Insist(ctx, func(ctx context.Context) error { return x.cluster.Dispatch(ctx, Task{Pipeline: x.name, RunID: id}) })
 	})()
-	res.State = x.state
 
+	res.State = x.state
 	wanted, release := x.scope.UntilHandOver(x.scope)
 	defer release()
-	if ended, err := x.watch(wanted, res); ended {
-		return err
+	ended, err := x.watch(wanted, &res)
+	if !ended {
+		err = x.giveUp(detached, &res)
 	}
+	if own {
+		return res, err
+	}
+	ctx, cancel := context.WithTimeout(detached, x.leaseTTL)
+	defer cancel()
+	if failed := x.journal.StopWaiting(ctx); failed != nil {
+		err = errors.Join(err, &Error{Pipeline: x.name, Err: failed})
+	}
+	return res, err
+}
+
+// giveUp is for a caller who wants the run no longer. It cancels that and waits a while for its
+// undos, unless the caller is only being suspended.
+func (x *execution[S]) giveUp(detached context.Context, res *Result[S]) error {
 	cause := cmp.Or(ctxerr.Of(x.scope), x.scope.HandedOver())
 	if engine.Suspends(x.scope, cause) {
 		return &Error{Pipeline: x.name, Err: &run.SuspendedError{Err: errors.Join(errLeft, cause)}}
@@ -92,7 +100,7 @@ func (x *execution[S]) await(res *Result[S]) (err error) {
 	}
 	undoing, cancel := context.WithTimeout(detached, x.leaseTTL)
 	defer cancel()
-	if err := journal.WishCancelled(undoing, x.store, id); err != nil {
+	if err := journal.WishCancelled(undoing, x.store, x.scope.ID()); err != nil {
 		return &Error{Pipeline: x.name, Err: errors.Join(cause, errLeft, err)}
 	}
 	ended, err := x.watch(undoing, res)

@@ -39,10 +39,10 @@ func (x *execution[S]) create(seed []run.Entry) error {
 }
 
 // completeDurably is complete for the outermost pipeline of a durable run.
-func (x *execution[S]) completeDurably(caller context.Context, res *Result[S]) error {
+func (x *execution[S]) completeDurably(caller context.Context) (res Result[S], err error) {
 	f, err := x.follower()
 	if err != nil {
-		return x.finish(caller, res, &Error{Pipeline: x.name, Err: err})
+		return res, x.finish(caller, res, &Error{Pipeline: x.name, Err: err})
 	}
 	if f != nil {
 		defer f.Left()
@@ -55,14 +55,14 @@ func (x *execution[S]) completeDurably(caller context.Context, res *Result[S]) e
 		defer x.heedWishes()()
 	}
 	if res.State, res.Failures, err = x.complete(); f != nil {
-		f.End(*res)
+		f.End(res)
 	}
 	relay.Close()
-	return x.finish(caller, res, err)
+	return res, x.finish(caller, res, err)
 }
 
 // finish records how the run ended in this process.
-func (x *execution[S]) finish(caller context.Context, res *Result[S], err error) error {
+func (x *execution[S]) finish(caller context.Context, res Result[S], err error) error {
 	status, cancelled := run.Failed, errors.Is(context.Cause(x.scope), errCancelled)
 	switch suspended := engine.Suspends(x.scope, err); {
 	case err == nil:

@@ -98,9 +98,9 @@ func (p *Pipeline[S]) conduct(caller context.Context, state S, opts engine.Optio
 	case x.journal == nil:
 		res.State, res.Failures, err = x.complete()
 	case x.dispatched:
-		err = x.await(&res)
+		res, err = x.await()
 	default:
-		err = x.completeDurably(caller, &res)
+		res, err = x.completeDurably(caller)
 	}
 	traced := res.TraceID // by a worker
 	res.RunID, res.Bill, res.Record = x.scope.ID(), x.scope.Bill(), x.scope.Record()
