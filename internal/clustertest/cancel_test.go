@@ -9,13 +9,6 @@ import (
 	"github.com/agentmesh/agentmesh/run"
 )
 
-func (w *world) status() run.Status {
-	w.Helper()
-	info, err := w.store.Run(w.ctx, "r")
-	w.NoError(err)
-	return info.Status
-}
-
 // begin starts the run "r", and returns what ends its context with a cause and waits for its caller.
 func (w *world) begin(ctx context.Context, p *mesh.Pipeline[state]) (end func(cause error) (mesh.Result[state], error)) {
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -51,7 +44,7 @@ func cancellationOutranksAPause(w *world) {
 	})
 	_, err := end(nil)
 	w.ErrorIs(err, context.Canceled)
-	w.Equal(run.Cancelled, w.status())
+	w.awaitStatus(run.Cancelled)
 	w.ElementsMatch([]string{"undo 1", "undo first"}, w.log.all())
 }
 
@@ -77,7 +70,7 @@ func cancellationReachesPartsThatAreCalledBack(w *world) {
 	})
 	_, err := end(nil)
 	w.ErrorIs(err, context.Canceled)
-	w.Equal(run.Cancelled, w.status())
+	w.awaitStatus(run.Cancelled)
 }
 
 func cancelledRunResumesWithoutACluster(w *world) {

@@ -3,12 +3,12 @@ package testenv
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
-	"sync"
 	"testing"
 	"time"
 )
@@ -35,11 +35,9 @@ func StartTemporal(tb testing.TB) *Temporal {
 	s.file = filepath.Join(tb.TempDir(), "temporal.db")
 	tb.Cleanup(func() { s.kill() })
 	// The port is below those that the system hands out, so no other connection takes it during a restart.
-	for s.port = 10000 + os.Getpid()%5000; ; s.port++ {
+	for {
+		s.port = 10000 + rand.N(10000)
 		s.Address = net.JoinHostPort("127.0.0.1", strconv.Itoa(s.port))
-		if _, taken := ports.LoadOrStore(s.port, true); taken {
-			continue
-		}
 		if free, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", s.Address); err == nil {
 			_ = free.Close()
 			break
@@ -48,8 +46,6 @@ func StartTemporal(tb testing.TB) *Temporal {
 	s.Restart()
 	return s
 }
-
-var ports sync.Map
 
 // Restart kills the server, and returns once a new one has its data and answers.
 func (s *Temporal) Restart() {
@@ -66,7 +62,7 @@ func (s *Temporal) Restart() {
 }
 
 func (s *Temporal) start() (failure []byte) {
-	ctx, cancel := context.WithTimeout(context.Background(), time.Hour)
+	ctx, cancel := context.WithCancel(context.Background())
 	server := exec.CommandContext(ctx, s.program, "server", "start-dev", "--ip", "127.0.0.1", "--port", strconv.Itoa(s.port), "--headless",
 		"--db-filename", s.file, "--sqlite-pragma", "synchronous=off", "--log-level", "never",
 		"--dynamic-config-value", "frontend.enableServerVersionCheck=false")
