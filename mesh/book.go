@@ -24,11 +24,15 @@ type book struct {
 	given *snapshot
 }
 
+// knownUndoers finds how many pipelines with undos there were as this process took the run up.
+type knownUndoers struct{}
+
 // openBook begins the pipeline's record in slot, or checks the one that is there.
 func (x *execution[S]) openBook(slot *journal.Slot) (err error) {
 	shape, unfit := storable.Of[S]()
 	x.book = &book{slot: slot, keepsState: unfit == nil}
 	x.frame.undoer = x.undoer
+	engine.Shared(x.scope, knownUndoers{}, func() *int64 { return new(compiledUndoers.Load()) })
 	x.frame.restore(slot)
 	switch {
 	case unfit != nil && x.undoer != nil:
@@ -73,6 +77,9 @@ func (x *execution[S]) openInnerBook(outer *journal.Slot) error {
 	}
 	if err := x.undoer.mustStay(x.scope, slot); err != nil {
 		return err
+	}
+	if known := engine.Shared[knownUndoers, *int64](x.scope, knownUndoers{}, nil); x.undoer != nil && x.undoer.serial > *known {
+		return errLateUndos
 	}
 	if err := x.checkRecord(slot); err != nil {
 		return engine.Raise(x.scope, &run.SuspendedError{Err: err})

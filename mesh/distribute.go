@@ -59,7 +59,7 @@ func (p *policy) outcome(ctx context.Context, place, slot *journal.Slot, parts i
 // name: the pipeline was compiled after start-up, or shares the name. It takes a nil u.
 func (u *undoer) mustStay(ctx context.Context, slot *journal.Slot) error {
 	g, visiting := ctx.Value(guestKey{}).(*guest)
-	if u == nil || !visiting || slot.IsGuest() || u == undoerOf(u.pipeline) && u.compiled.Before(g.hired) {
+	if u == nil || !visiting || slot.IsGuest() || u == undoerOf(u.pipeline) && u.serial <= g.undoers {
 		return nil
 	}
 	return engine.Raise(ctx, journal.ErrElsewhere)

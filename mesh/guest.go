@@ -21,8 +21,8 @@ type guest struct {
 	err     error
 	leaving context.Context
 	leave   context.CancelFunc
-	// hired is when its worker began.
-	hired time.Time
+	// undoers is how many pipelines with undos there were as its worker began.
+	undoers int64
 
 	// Guarded by the lock of guests.
 	users int
@@ -73,7 +73,7 @@ func (p *Pipeline[S]) visit(ctx context.Context, id, place string) error {
 
 // guests are those of a worker, one for each place for each owner of a run.
 type guests struct {
-	hired time.Time
+	undoers int64
 
 	mu     sync.Mutex
 	byKey  map[visit]*guest
@@ -114,7 +114,7 @@ func (all *guests) call(ctx context.Context, p Resumable, at visit) (g *guest, r
 
 func (all *guests) invite(ctx context.Context, p Resumable, at visit) *guest {
 	leaving, leave := context.WithCancel(context.Background())
-	g := &guest{arrived: make(chan struct{}), leaving: leaving, leave: leave, hired: all.hired}
+	g := &guest{arrived: make(chan struct{}), leaving: leaving, leave: leave, undoers: all.undoers}
 	g.idle = time.AfterFunc(lingering, func() {
 		all.mu.Lock()
 		defer all.mu.Unlock()

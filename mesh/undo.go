@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 	"weak"
 
@@ -61,14 +62,21 @@ func (x *execution[S]) keepUndo(ctx context.Context, t *token[S], v *vertex[S], 
 // undoer runs a pipeline's undos on stored states.
 type undoer struct {
 	pipeline string
-	compiled time.Time
-	timeout  time.Duration
-	run      func(ctx context.Context, node string, state *snapshot) error
+	// serial counts the pipelines with undos that this process has compiled, up to this one.
+	serial  int64
+	timeout time.Duration
+	run     func(ctx context.Context, node string, state *snapshot) error
 }
 
 // undoers has the latest pipeline of each name that has undos. It is how a resumed
 // run finds those of an inner pipeline whose node will not run again.
 var undoers sync.Map // string to weak.Pointer[undoer]
+
+var compiledUndoers atomic.Int64
+
+// errLateUndos refuses an inner pipeline that may be one of many with its name, each with closures of its own.
+var errLateUndos = errors.New("it has undos and was compiled during a durable run, so a resume could not tell them from another's; " +
+	"compile it at start-up, and keep what varies in its state")
 
 // undoerOf returns nil if there is none.
 func undoerOf(pipeline string) *undoer {
@@ -81,7 +89,7 @@ func (p *Pipeline[S]) registerUndos() {
 	if !slices.ContainsFunc(p.vertices, func(v vertex[S]) bool { return v.undo != nil }) {
 		return
 	}
-	p.undoer = &undoer{p.name, time.Now(), p.undoTimeout, func(ctx context.Context, node string, stored *snapshot) error {
+	p.undoer = &undoer{p.name, compiledUndoers.Add(1), p.undoTimeout, func(ctx context.Context, node string, stored *snapshot) error {
 		undo := p.vertices[p.index[node]].undo
 		if undo == nil {
 			return errors.New("the node no longer has an undo")

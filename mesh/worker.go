@@ -35,7 +35,7 @@ type Worker struct {
 //
 // It is also the [Adopter] of its pipelines, which has the cluster take up each run that is due.
 func (w Worker) Run(ctx context.Context) error {
-	s := &shift{Worker: w, byName: map[string]Resumable{}, guests: guests{hired: time.Now()}}
+	s := &shift{Worker: w, byName: map[string]Resumable{}, guests: guests{undoers: compiledUndoers.Load()}}
 	adopter := Adopter{Pipelines: w.Pipelines, Interval: time.Second, OnError: w.OnError}
 	var cluster Cluster
 	for _, p := range w.Pipelines {

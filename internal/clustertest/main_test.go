@@ -53,7 +53,7 @@ var cases = []func(*world){
 	streamHasTheEventsOfParts, serverWorksUnchanged,
 	cancellationOutranksAPause, cancellationReachesPartsThatAreCalledBack, cancelledRunResumesWithoutACluster, callerWhoLeavesHasTheBill, capOutlastsARunThatWasLeft, streamThatWasLeftLeavesNoEvents,
 	callBesideAMapDoesNotStopIt, reusedIDGetsItsOwnRules, secondMapOfANodeSpreads,
-	ownSignalEndsTheRun, eachItemIsUndoneByItsOwnPipeline, failedUndoIsReportedOnce, failuresWithinAPartMatchSentinels, innerStreamHasTheEventsOfParts,
+	ownSignalEndsTheRun, undosCompiledForEachItemAreRefused, partWhoseUndosShareANameStays, failedUndoIsReportedOnce, failuresWithinAPartMatchSentinels, innerStreamHasTheEventsOfParts,
 }
 
 func TestInMemory(t *testing.T) { runCases(t, inMemory) }

@@ -37,20 +37,34 @@ func ownSignalEndsTheRun(w *world) {
 	})
 }
 
-func eachItemIsUndoneByItsOwnPipeline(w *world) {
+// After a resume, or in another process, each item would get the undo of the last.
+func undosCompiledForEachItemAreRefused(w *world) {
 	w.bothWays(func() *mesh.Graph[state] {
 		return chain(spread(3, func(ctx context.Context, n string) (string, error) {
-			g := chain(func(_ context.Context, s state) (state, error) { return s, nil })
+			g := chain(w.saying("book " + n))
 			g.AddUndo("a", func(context.Context, state) error {
 				w.log.add("refund " + n)
 				return nil
 			})
 			_, err := w.inner(g)(ctx, state{})
 			return n, err
-		}), func(_ context.Context, s state) (state, error) { return s, errBoom })
+		}))
+	}, func(where string, _ mesh.Result[state], err error) {
+		w.ErrorContains(err, "compile it at start-up", where)
+		w.Empty(w.service.Requests(), where)
+	})
+}
+
+func partWhoseUndosShareANameStays(w *world) {
+	w.bothWays(func() *mesh.Graph[state] {
+		book := w.booking(w.saying("booked"))
+		other := chain(w.saying("other"))
+		other.AddUndo("a", func(context.Context, state) error { return errors.New("the wrong undo") })
+		namesake := w.inner(other)
+		return chain(spread(2, book), func(_ context.Context, s state) (state, error) { return s, errBoom }, namesake)
 	}, func(where string, _ mesh.Result[state], err error) {
 		w.ErrorIs(err, errBoom, where)
-		w.ElementsMatch([]string{"refund 0", "refund 1", "refund 2"}, w.log.all(), where)
+		w.ElementsMatch([]string{"undo 0", "undo 1"}, w.log.all(), where)
 	})
 }
 
