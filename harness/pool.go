@@ -36,9 +36,8 @@ func (a *account) pool(ctx context.Context, store run.Store, runID string) (pool
 		if pool.Store != store {
 			return nil, errors.New("its budget is shared with a cluster's run in another store; give each store's runs a budget of their own")
 		}
-		key, _ := pool.key()
-		if err := pool.update(ctx, key, func(state *balance) bool { return a.admitToPool(state, runID) }); err != nil {
-			return nil, fmt.Errorf("its budget cannot be stored: %w", err)
+		if err := pool.updatePool(ctx, func(state *balance) bool { return a.admitToPool(state, runID) }); err != nil {
+			return nil, err
 		}
 		pools = append(pools, pool)
 	}
@@ -50,11 +49,18 @@ func (a *account) pool(ctx context.Context, store run.Store, runID string) (pool
 func (r *rules) Outlast(ctx context.Context) error {
 	for a := range r.account.chain() {
 		if pool := a.pooled.Load(); pool != nil {
-			key, _ := pool.key()
-			if err := pool.update(ctx, key, (*balance).untie); err != nil {
-				return fmt.Errorf("its budget cannot be stored: %w", err)
+			if err := pool.updatePool(ctx, (*balance).untie); err != nil {
+				return err
 			}
 		}
+	}
+	return nil
+}
+
+func (b NamedBudget) updatePool(ctx context.Context, c change) error {
+	key, _ := b.key() // a pool has a store and a name, and no period
+	if err := b.update(ctx, key, c); err != nil {
+		return fmt.Errorf("its budget cannot be stored: %w", err)
 	}
 	return nil
 }

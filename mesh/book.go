@@ -78,7 +78,7 @@ func (x *execution[S]) openInnerBook(outer *journal.Slot) error {
 	if err := x.undoer.mustStay(x.scope, slot); err != nil {
 		return err
 	}
-	if known := engine.Shared[knownUndoers, *int64](x.scope, knownUndoers{}, nil); x.undoer != nil && x.undoer.serial > *known {
+	if x.undoer != nil && x.undoer.serial > *engine.Shared[knownUndoers, *int64](x.scope, knownUndoers{}, nil) {
 		return errLateUndos
 	}
 	if err := x.checkRecord(slot); err != nil {

@@ -126,7 +126,7 @@ func (c *compiler[S]) addNodes(nodes []nodeDecl[S], defaults []NodeOption) {
 			c.fault("node %q (%s): %v", n.name, n.site, err)
 		}
 		c.skips = c.skips || policy != nil && policy.onError == SkipDependents
-		c.distributes = c.distributes || policy != nil && policy.distributed
+		c.distributes = c.distributes || policy.distributes()
 		c.index[n.name] = len(c.vertices)
 		c.vertices = append(c.vertices, vertex[S]{name: n.name, node: n.node, site: n.site, policy: policy, recovery: n.recovery})
 	}

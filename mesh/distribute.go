@@ -17,12 +17,14 @@ import (
 // with the run's own worker, such as one within another part, a tool or an [AroundAttempt] hook.
 func Distributed() NodeOption { return func(p *policy) { p.distributed = true } }
 
+func (p *policy) distributes() bool { return p != nil && p.distributed }
+
 // outcome returns what came of the node or item in slot, which is place or one of its items:
 // in an earlier process, or just now in another. It returns neither that nor an error if the work
 // is to be done here. The place has so many parts, and more says that one is likely to follow this.
 func (p *policy) outcome(ctx context.Context, place, slot *journal.Slot, parts int, more bool) (*finished, error) {
 	done, err := replay(ctx, slot)
-	if done != nil || err != nil || p == nil || !p.distributed {
+	if done != nil || err != nil || !p.distributes() {
 		return done, err
 	}
 	sends := !frameOf(ctx).holdsResource() && place.CanSend(ctx, parts)

@@ -107,7 +107,7 @@ func (m *mapping[In, Out]) configure(options []NodeOption) (err error) {
 		return errors.New("the concurrency is negative")
 	case m.policy.mode() > Isolate:
 		return errors.New("the error mode of items is Stop or Isolate")
-	case m.policy != nil && m.policy.distributed && m.unfit() != nil:
+	case m.policy.distributes() && m.unfit() != nil:
 		return fmt.Errorf("distributed items and their values must survive as JSON, but %w", m.unfit())
 	case m.retries():
 		if m.copies, err = deep.For[In](); err != nil {
@@ -143,7 +143,7 @@ func (m *mapping[In, Out]) try(scope *engine.Scope, i int, out *Out, work func(c
 		return m.policy.try(scope, work)
 	}
 	slot := m.slot.At(scope.Name())
-	if !m.keepsValues && m.policy != nil && m.policy.distributed {
+	if !m.keepsValues && m.policy.distributes() {
 		return errors.New("it is distributed, but some item of its map has no JSON")
 	}
 	switch done, err := m.policy.outcome(scope, m.slot, slot, len(m.items), i+m.width < len(m.items)); {
